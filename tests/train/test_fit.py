@@ -1,9 +1,12 @@
 import csv
+import dataclasses
+import json
 import subprocess
 import sys
 import time
 
 import cv2
+import lightning
 import numpy as np
 import pytest
 import torch
@@ -11,16 +14,23 @@ import torch
 from clips import EXAMINING, HEALTHY
 from relook import RelookError, load_model, open_runtime, segment
 from relook.images import write_image
+from relook.model import shipped_models
 from relook.vision.outlines import fill_outlines
-from relook_train.data.datasets import TrainingEpoch
+from relook_train.data.datasets import Scenes, TrainingEpoch
+from relook_train.data.geometry import close_up
+from relook_train.data.scene import Scene
 from relook_train.data.sets import find_samples
+from relook_train.data.splits import split
+from relook_train.evaluation import evaluate_model
 from relook_train.export import export_onnx
 from relook_train.fit import fit
+from relook_train.module import LOWEST_THRESHOLDS, Training
 from relook_train.recipe import BUILT_IN, read_recipe
 from relook_train.trained import load_trained
 
 RECIPE = """
 epochs = 8
+hold_out = 0.2
 batch_size = 4
 pretrained = false
 [architecture]
@@ -67,10 +77,56 @@ def test_a_killed_run_resumes_and_ends_as_an_unbroken_one(data, tmp_path, relook
     assert [int(row["epoch"]) for row in rows] == list(range(1, 9))
     assert float(rows[-1]["loss"]) < float(rows[0]["loss"])
     assert cv2.imread(str(tmp_path / "killed/curves.png")) is not None
-    assert load_model(tmp_path / "killed/model.onnx").origin["data"]["train"]["demo"] == 10
+    assert load_model(tmp_path / "killed/model.onnx").origin["data"]["train"]["demo"] == 9
 
     with pytest.raises(RelookError, match="another recipe"):
         fit(read_recipe("fast"), data, tmp_path / "killed")
+
+
+def test_two_processes_write_one_checkpoint_and_validate_as_one(data, tmp_path, relook_train):
+    relook_train("fit", data / "tiny.toml", "--data", data, "--out", tmp_path, "--devices", 2)
+    assert sorted(path.name for path in tmp_path.glob("*.[co][kn]*")) == ["last.ckpt", "model.onnx"]
+    *_, together = csv.DictReader((tmp_path / "curves.csv").read_text().splitlines())
+
+    recipe, trained = read_recipe(str(data / "tiny.toml")), load_trained(str(tmp_path / "last.ckpt"))
+    validation = split(data, recipe.protocol, recipe.hold_out, recipe.seed).validation
+    assert len(validation) % 2, "an odd number, which Lightning pads"
+    module = Training(trained.network, recipe, ([], validation), LOWEST_THRESHOLDS, {})
+    trainer = lightning.Trainer("cpu", precision="bf16-mixed", logger=False, enable_progress_bar=False)
+    (alone,) = trainer.validate(module, verbose=False)
+    assert len(alone) == 6 and alone == {k: pytest.approx(float(together[k]), abs=1e-4) for k in alone}
+
+
+def test_a_resplit_stops_early_says_so_and_is_tested_only_on_what_it_held_back(demo_frames, tmp_path):
+    data, mask = tmp_path / "data", cv2.circle(np.zeros((90, 160), np.uint8), (90, 45), 20, 255, -1)
+    for index, frame in enumerate(demo_frames[:60:5]):
+        write_image(data / f"demo/images/{index}.png", cv2.resize(frame, (160, 90)))
+        write_image(data / f"demo/masks/{index}.png", mask)
+    stalling = 'protocol = "merged"\nkeep = "best"\npatience = 1\n' + RECIPE.replace(
+        "epochs = 8", "epochs = 60"
+    )
+    (tmp_path / "r.toml").write_text(stalling)
+    best = load_trained(str(fit(read_recipe(str(tmp_path / "r.toml")), data, tmp_path)))
+    last = load_trained(str(tmp_path / "last.ckpt"))
+    assert best.origin["epochs_run"] + 1 == last.origin["epochs_run"] < 60
+
+    shipped = load_trained("fast")
+    export_onnx(dataclasses.replace(shipped, origin=best.origin), tmp_path / "m.onnx")
+    assert evaluate_model(str(tmp_path / "m.onnx"), "openvino", data)["sets"]["demo"]["images"] == 2
+    assert not any("resplit" in json.dumps(load_model(name).origin) for name in shipped_models())
+
+
+def test_a_lesson_is_turned_and_cut_with_its_picture():
+    ramps = np.dstack(
+        [*np.meshgrid(*[np.linspace(4, 252, 32, dtype=np.float32)] * 2), np.zeros((32, 32), "f")]
+    )
+    picture = cv2.resize(ramps, (300, 200)).astype(np.uint8)
+    scene = Scene(picture, np.zeros((200, 300), np.uint8), np.full((200, 300), 255, np.uint8), ramps)
+    for seed in range(10):
+        view = close_up(scene, 128, np.random.default_rng(seed))
+        lesson = view.lesson_where(view.inside > 0)
+        shown = cv2.resize(view.picture, (8, 8), interpolation=cv2.INTER_AREA)
+        assert np.median(np.abs(shown - lesson)[lesson.any(2)][:, :2]) < 2
 
 
 def test_a_shipped_model_can_be_trained_further_with_a_teacher(data, tmp_path):
@@ -92,13 +148,15 @@ def test_export_load_and_export_again_gives_the_same_maps(tmp_path, runtime, dem
     assert b"site-packages" not in again.content
 
 
-def test_views_keep_the_mask_on_the_polyp(tmp_path):
+@pytest.mark.parametrize("recipe", ["fast", "prapnet-short"])
+def test_views_keep_the_mask_on_the_polyp(tmp_path, recipe):
     picture = np.full((200, 240, 3), (120, 70, 50), np.uint8)
     mask = cv2.circle(np.zeros((200, 240), np.uint8), (150, 80), 35, 255, -1)
     picture[mask > 0] = (220, 140, 110)
     write_image(tmp_path / "images/a.png", picture)
     write_image(tmp_path / "masks/a.png", mask)
-    views = TrainingEpoch(find_samples(tmp_path) * 40, read_recipe("fast"), epoch=0)
+    recipe = read_recipe(recipe)
+    views = TrainingEpoch(Scenes(find_samples(tmp_path) * 40, recipe.architecture.size), recipe, epoch=0)
     for view in (views[index] for index in range(40)):
         if (view.polyp == 255).mean() > 0.02:
             wall = (view.polyp == 0) & view.picture.any(2)

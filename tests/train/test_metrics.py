@@ -8,9 +8,18 @@ from hypothesis import strategies as st
 
 from clips import EXAMINING, HEALTHY
 from relook import segment
-from relook.images import write_image
+from relook.images import read_image, write_image
 from relook.vision.outlines import fill_outlines
-from relook_train.metrics import FrameScore, Overlap, outlined_share, paper_overlap, quiet_threshold
+from relook_train.error_sheet import ErrorSheet
+from relook_train.evaluation import evaluate_maps
+from relook_train.metrics import (
+    FrameScore,
+    Overlap,
+    boundary_error,
+    outlined_share,
+    paper_overlap,
+    quiet_threshold,
+)
 
 
 def test_overlap_from_pixel_counts():
@@ -78,3 +87,24 @@ def test_evaluate_scores_what_segment_writes(relook, relook_train, shared_data, 
     assert (
         f"{dice:.3f}" in relook_train("evaluate", "--model", "fast", "--data", data).stdout.split("papers")[0]
     )
+
+
+def test_the_sheet_shows_the_worst_case_first_and_its_errors_in_colour(tmp_path):
+    truth = cv2.rectangle(np.zeros((100, 100), np.uint8), (20, 20), (59, 59), 255, -1)
+    for name, shift in (("right", 0), ("wrong", 20)):
+        write_image(tmp_path / f"set/images/{name}.png", np.full((100, 100, 3), 99, np.uint8))
+        write_image(tmp_path / f"set/masks/{name}.png", truth)
+        write_image(tmp_path / f"maps/{name}.png", np.roll(truth, shift, 1))
+    sheet = ErrorSheet(tmp_path / "sheet.png")
+    evaluate_maps(tmp_path / "maps", tmp_path / "set", sheet)
+    sheet.write()
+    first, second = np.split(read_image(tmp_path / "sheet.png")[130], 2)
+    errors = first[-207:-7]
+    assert errors[[10, 60, 100, 140]].tolist() == [[0, 0, 0], [255, 0, 0], [255, 255, 255], [0, 0, 255]]
+    assert (second.min(1) == second.max(1)).all()
+
+
+@given(gap=st.integers(0, 9))
+def test_the_boundary_error_is_the_gap_between_two_rings(gap):
+    inner, outer = (cv2.circle(np.zeros((200, 200), np.uint8), (99, 99), r, 255, -1) for r in (60, 60 + gap))
+    assert boundary_error(inner, outer) == pytest.approx(gap, abs=0.6)

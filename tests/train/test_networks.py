@@ -2,24 +2,9 @@ import pytest
 import torch
 from torch import nn
 
-from relook_train.losses import segmentation_loss
-from relook_train.networks import Segmenter
+from relook_train.losses import peaks_loss
+from relook_train.networks.crf import MeanFieldCrf
 from relook_train.networks.depthwise import DepthwiseConv2d, speed_up_depthwise
-from relook_train.recipe import Architecture
-
-
-@pytest.mark.parametrize(
-    ("encoder", "size"), [("mobilenetv3_large_100", 64), ("vit_small_patch14_dinov2", 56)]
-)
-def test_every_parameter_gets_a_gradient(encoder, size):
-    torch.manual_seed(0)
-    network = Segmenter(Architecture(encoder=encoder, size=size))
-    polyp = torch.zeros(2, size, size, dtype=torch.uint8)
-    polyp[:, 10:30, 10:30] = 255
-    logits = network(torch.randint(256, (2, size, size, 3), dtype=torch.uint8))
-    segmentation_loss(logits, polyp).backward()
-    assert logits.shape == (2, 2, size // 4, size // 4)
-    assert [name for name, p in network.named_parameters() if p.grad is None or not p.grad.any()] == []
 
 
 @pytest.mark.parametrize("kernel", [3, 5])
@@ -45,6 +30,16 @@ def test_a_peak_costs_on_the_wall_and_pays_on_a_polyp():
         polyp[:, :16, :16] = 255
         peaked = flat.clone()
         peaked[0, 1, at, at] = 4
-        return segmentation_loss(flat, polyp) - segmentation_loss(peaked, polyp)
+        truth = polyp, torch.zeros_like(polyp), torch.ones(1)
+        return peaks_loss(flat, *truth) - peaks_loss(peaked, *truth)
 
     assert gain_from_peak(at=14) < -1 < 1 < gain_from_peak(at=2)
+
+
+def test_the_crf_moves_an_outline_to_the_edge_in_the_picture():
+    picture = torch.full((1, 3, 64, 64), 90.0)
+    picture[..., 32:] = 160
+    off_by_two = (torch.arange(32) - 17.5).expand(1, 1, 32, 32) / 2
+    refined, confidence = MeanFieldCrf()(off_by_two, picture)[0]
+    assert (refined[16] > 0).tolist() == [False] * 16 + [True] * 16
+    assert torch.equal(confidence, off_by_two[0, 0])

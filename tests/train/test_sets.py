@@ -3,7 +3,8 @@ import pytest
 
 from relook import RelookError
 from relook.images import write_image
-from relook_train.data.sets import Labels, find_samples, read_mask, split_for_training
+from relook_train.data.sets import Labels, find_samples, read_mask
+from relook_train.data.splits import split
 
 PICTURE = np.full((40, 50, 3), 120, np.uint8)
 POLYP = np.pad(np.ones((16, 16), np.uint8), ((8, 16), (16, 18)))
@@ -68,6 +69,7 @@ def test_a_split_keeps_recordings_whole_and_never_takes_from_test(tmp_path, trai
     lay_out(
         tmp_path, *(f"{part}S-clear/{frame}" for part in (training, "test/", "A/test/") for frame in frames)
     )
-    kept, held = split_for_training(tmp_path, 0.2, seed=0)
-    assert (len(kept), len(held), len({sample.recording for sample in held})) == (12, 3, 1)
+    parts = split(tmp_path, "all", 0.2, seed=0)
+    kept, held = parts.training, parts.validation
+    assert (len(kept), len(held), len({sample.image.stem[:4] for sample in held})) == (12, 3, 1)
     assert all("test" not in sample.image.relative_to(tmp_path).parts for sample in kept + held)

@@ -27,7 +27,7 @@ class Format(enum.StrEnum):
 
 
 def _require_training_extra() -> None:
-    if not all(map(find_spec, ("lightning", "timm", "onnxscript", "pydantic", "matplotlib"))):
+    if not all(map(find_spec, ("lightning", "timm", "einops", "onnxscript", "pydantic", "matplotlib"))):
         raise RelookError('Training is not installed. In the checkout, run: pip install ".[train]"')
 
 
@@ -40,6 +40,10 @@ def fit(
     teacher: Annotated[
         str | None, typer.Option(metavar="MODEL", help="Let this model outline unmasked polyp frames.")
     ] = None,
+    devices: Annotated[
+        int | None, typer.Option(min=1, help="GPUs on each machine (by default all), or CPU processes.")
+    ] = None,
+    machines: Annotated[int, typer.Option(min=1, help="Machines that each run this command.")] = 1,
 ) -> None:
     """Train a model. Run the same command again to resume."""
     _require_training_extra()
@@ -48,8 +52,8 @@ def fit(
     from relook_train.recipe import read_recipe
 
     set_up_for_training()
-    checkpoint = fitting.fit(read_recipe(recipe), data, out, init, teacher)
-    export(str(checkpoint), out / "model.onnx")
+    if checkpoint := fitting.fit(read_recipe(recipe), data, out, init, teacher, devices, machines):
+        export(str(checkpoint), out / "model.onnx")
 
 
 @app.command()
@@ -60,20 +64,25 @@ def evaluate(
     runtime: Annotated[str, typer.Option(help="auto, tensorrt, torch or openvino.")] = "auto",
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
     plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the sensitivity curve.")] = None,
+    sheet: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the worst cases.")] = None,
 ) -> None:
     """Score a model, or saved prediction maps, on each data set."""
     from relook_train import evaluation, tables
+    from relook_train.error_sheet import ErrorSheet
 
+    errors = ErrorSheet(sheet) if sheet else None
     if model is not None and maps is None:
-        result = evaluation.evaluate_model(model, runtime, data)
+        result = evaluation.evaluate_model(model, runtime, data, errors)
     elif maps is not None and model is None:
-        result = evaluation.evaluate_maps(maps, data)
+        result = evaluation.evaluate_maps(maps, data, errors)
     else:
         raise typer.BadParameter("give either --model or --maps")
     if as_json:
         print(json.dumps(result, indent=2))
     else:
         tables.print_evaluation(result)
+    if errors:
+        errors.write()
     if plot:
         _require_training_extra()
         from relook_train.sensitivity_plot import plot_sensitivity
@@ -88,6 +97,10 @@ def export(
     file_format: Annotated[
         Format | None, typer.Option("--format", help="By default onnx, or pt2 if FILE ends in .pt2.")
     ] = None,
+    crf: Annotated[bool | None, typer.Option("--crf/--no-crf", help="Refine outlines with a CRF.")] = None,
+    only_map: Annotated[
+        str | None, typer.Option("--map", metavar="NAME", help="One of PSNet's maps, in place of their mean.")
+    ] = None,
 ) -> None:
     """Write a model file that `relook --model` runs."""
     _require_training_extra()
@@ -97,7 +110,11 @@ def export(
     if out.exists() and Path(source).exists() and out.samefile(source):
         raise RelookError(f"{out}: is the input; choose another --out")
     as_program = file_format is Format.PT2 if file_format else out.suffix.lower() == ".pt2"
-    (export_program if as_program else export_onnx)(load_trained(source), out)
+    trained = load_trained(source)
+    if only_map and trained.network.architecture.kind != "psnet":
+        raise RelookError(f"{source}: only a PSNet has maps to choose from")
+    settings = {key: value for key, value in {"crf": crf, "only_map": only_map}.items() if value is not None}
+    (export_program if as_program else export_onnx)(trained.with_settings(**settings), out)
     stderr.print(f"Wrote {out}")
 
 

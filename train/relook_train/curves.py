@@ -36,9 +36,9 @@ class Curves(lightning.Callback):
         figure = Figure((10, 4), layout="constrained")
         training, validation = figure.subplots(1, 2)
         for name in figures:
-            axes = training if name == "loss" else validation
+            axes = training if name.endswith("loss") else validation
             axes.plot([row["epoch"] for row in self.rows], [row[name] for row in self.rows], ".-", label=name)
-        for axes, title in ((training, "Training"), (validation, "Validation")):
+        for axes, title in ((training, "Loss"), (validation, "Validation")):
             axes.set(title=title, xlabel="epoch")
             axes.grid(alpha=0.3)
             axes.legend()

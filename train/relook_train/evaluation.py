@@ -1,7 +1,7 @@
 """Score a model, or saved maps, on data sets. Nothing here needs torch."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +13,20 @@ from relook.arrays import Floats, Image
 from relook.console import stderr
 from relook.errors import RelookError
 from relook.images import list_images, read_image
-from relook.model import load_model
+from relook.model import Model, load_model
 from relook.runtimes import open_runtime
 from relook.stills import infer_still
 from relook.vision.field import Field
-from relook.vision.outlines import find_outlines, to_probability
+from relook.vision.outlines import fill_outlines, find_outlines, to_probability
 from relook_train.data.sets import Labels, Sample, find_samples
+from relook_train.data.splits import fingerprint
+from relook_train.error_sheet import ErrorSheet
 from relook_train.metrics import (
+    HIT_DICE,
     MIN_SCORE,
     FrameScore,
     Overlap,
+    boundary_error,
     found_share,
     mean_dice,
     outlined_share,
@@ -39,26 +43,37 @@ class Scored:
     frame: FrameScore
     pixels: int
     paper: Overlap | None  # only where there is a polyp to overlap
+    boundary_error: float | None  # only where it was found
+
+    @classmethod
+    def of(cls, sample: Sample, frame: FrameScore, chances: Floats, drawn: Image, truth: Image) -> "Scored":
+        paper = paper_overlap(chances, truth) if frame.true else None
+        found = frame.true and FrameScore.of_mask(drawn > 0, truth).overlap(1).dice >= HIT_DICE
+        return cls(sample, frame, truth.size, paper, boundary_error(drawn, truth) if found else None)
 
 
-def evaluate_model(name: str, runtime_name: str, data: Path) -> dict[str, Any]:
-    samples = find_samples(data)
+def evaluate_model(
+    name: str, runtime_name: str, data: Path, sheet: ErrorSheet | None = None
+) -> dict[str, Any]:
     model = load_model(name)
+    samples = _unseen_by(model, data)
     runtime = open_runtime(model, runtime_name)
     stderr.print(f"Running {runtime}")
     scored = []
     for sample in track(samples, "Evaluating", console=stderr, transient=True):
         screen, truth = sample.read()
         logits, field = infer_still(runtime, screen)
-        frame = FrameScore.of(find_outlines(logits, field, MIN_SCORE), truth)
-        paper = paper_overlap(_chances(logits[0], field, truth), truth) if frame.true else None
-        scored.append(Scored(sample, frame, truth.size, paper))
+        outlines = find_outlines(logits, field, MIN_SCORE)
+        drawn = fill_outlines([one for one in outlines if one.score >= model.threshold], *truth.shape[::-1])
+        frame = FrameScore.of(outlines, truth)
+        scored.append(Scored.of(sample, frame, _chances(logits[0], field, truth), drawn, truth))
+        _add_to(sheet, sample, screen, truth, drawn)
     runtime.close()
     described = {"name": model.name, "runtime": runtime.name, "precision": runtime.precision}
     return {"model": described} | _summarise(scored, model.threshold) | _trade_off(scored, model.thresholds)
 
 
-def evaluate_maps(maps: Path, data: Path) -> dict[str, Any]:
+def evaluate_maps(maps: Path, data: Path, sheet: ErrorSheet | None = None) -> dict[str, Any]:
     """Sets that have no folder of maps are left out; a set with only some of its maps is an error."""
     if not maps.is_dir():
         raise RelookError(f"{maps}: no such folder")
@@ -77,13 +92,35 @@ def evaluate_maps(maps: Path, data: Path) -> dict[str, Any]:
         folder, paths = found[sample.set_name]
         if sample.image.stem not in paths:
             raise RelookError(f"{sample.image}: has no map in {folder}")
-        truth = sample.read()[1]
+        screen, truth = sample.read()
         chances = cv2.resize(read_image(paths[sample.image.stem])[..., 0], truth.shape[::-1]) / 255
-        frame = FrameScore.of_mask(chances >= MAP_THRESHOLD, truth)
-        scored.append(
-            Scored(sample, frame, truth.size, paper_overlap(chances, truth) if frame.true else None)
-        )
+        drawn = (chances >= MAP_THRESHOLD) * np.uint8(255)
+        scored.append(Scored.of(sample, FrameScore.of_mask(drawn > 0, truth), chances, drawn, truth))
+        _add_to(sheet, sample, screen, truth, drawn)
     return _summarise(scored, MAP_THRESHOLD)
+
+
+def _unseen_by(model: Model, data: Path) -> list[Sample]:
+    """A re-split trains on most of the usual test sets, so only what it held back can test it."""
+    samples = find_samples(data)
+    if resplit := model.origin.get("resplit"):
+        held = set(resplit["test"])
+        samples = [
+            replace(sample, set_name=Path(sample.set_name).name)
+            for sample in samples
+            if fingerprint(sample) in held
+        ]
+        if not samples:
+            raise RelookError(f"{data}: has none of the pictures that {model.name}'s re-split held back")
+        stderr.print(
+            f"{model.name} was trained on a re-split: scoring {len(samples)} pictures that it held back."
+        )
+    return samples
+
+
+def _add_to(sheet: ErrorSheet | None, sample: Sample, screen: Image, truth: Image, drawn: Image) -> None:
+    if sheet and sample.labels is not Labels.POLYP_SOMEWHERE:
+        sheet.add(f"{sample.set_name}/{sample.image.name}", screen, truth, drawn)
 
 
 def _chances(logits: Floats, field: Field, like: Image) -> Floats:
@@ -140,6 +177,8 @@ def _summarise_set(members: list[Scored], threshold: float) -> dict[str, Any]:
         figures["operating"] = Overlap.mean([frame.overlap(threshold) for frame in polyps])._asdict()
         figures["paper"] = Overlap.mean([one.paper for one in members if one.paper])._asdict()
         figures["found"] = found_share(polyps, threshold)
+    if errors := [one.boundary_error for one in members if one.boundary_error is not None]:
+        figures["boundary_error"] = float(np.mean(errors))
     if polyp_free := [one.frame for one in members if not one.frame.true]:
         figures["false_outlines"] = outlined_share(polyp_free, threshold)
     return figures

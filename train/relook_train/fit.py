@@ -3,24 +3,28 @@
 import subprocess
 import sys
 from collections import Counter
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import lightning
 import torch
-from lightning.pytorch.callbacks import ModelCheckpoint, TQDMProgressBar
+from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint, TQDMProgressBar
 from lightning.pytorch.callbacks.progress.tqdm_progress import Tqdm
 
 from relook.console import stderr
 from relook.errors import RelookError
 from relook_train.curves import Curves
-from relook_train.data.sets import Labels, Sample, split_for_training
-from relook_train.module import LOWEST_THRESHOLDS, Training
+from relook_train.data.sets import Labels, Sample
+from relook_train.data.splits import fingerprint, split
+from relook_train.imitation import add_lessons
+from relook_train.module import LOWEST_THRESHOLDS, MONITORED, Training
 from relook_train.networks import Segmenter
 from relook_train.recipe import Recipe
+from relook_train.teaching import label_with_teacher
 from relook_train.trained import Trained, load_trained, read_checkpoint
 
-CHECKPOINT = "last.ckpt"
+CHECKPOINT, BEST = "last.ckpt", "best.ckpt"
 
 
 class ProgressOnStderr(TQDMProgressBar):
@@ -31,55 +35,85 @@ class ProgressOnStderr(TQDMProgressBar):
         return Tqdm(disable=True)
 
 
-def fit(recipe: Recipe, data: Path, out: Path, init: str | None = None, teacher: str | None = None) -> Path:
-    """Train, and give the checkpoint's path. A checkpoint already in `out` is resumed."""
+def fit(
+    recipe: Recipe,
+    data: Path,
+    out: Path,
+    init: str | None = None,
+    teacher: str | None = None,
+    devices: int | None = None,
+    machines: int = 1,
+) -> Path | None:
+    """Train, and give the checkpoint to keep; of several processes, only the first gives it.
+
+    A checkpoint already in `out` is resumed. Without `devices`, every GPU is used, or else the CPU.
+    """
     lightning.seed_everything(recipe.seed, verbose=False)
     checkpoint = out / CHECKPOINT
     resuming = checkpoint.exists()
     if resuming and Recipe.model_validate(read_checkpoint(checkpoint)["relook"]["recipe"]) != recipe:
         raise RelookError(f"{out}: holds a run of another recipe; choose another --out")
-
-    training, validation = split_for_training(data, recipe.hold_out, recipe.seed)
-    origin: dict[str, Any] = {
-        "recipe": recipe.model_dump(mode="json"),
-        "commit": _commit(),
-    }
-    if teacher:
-        from relook_train.teaching import label_with_teacher
-
-        training, origin["teacher"] = label_with_teacher(training, teacher, out / "model-labelled")
-    usable = [sample for sample in training if sample.mask or sample.labels is Labels.POLYP_FREE]
-    if left_out := len(training) - len(usable):
-        reason = "the teacher was unsure of them" if teacher else "--teacher would outline them"
-        stderr.print(f"{left_out} polyp frames have no mask and are left out; {reason}.")
-    training, origin["data"] = usable, {"train": _count(usable), "val": _count(validation)}
-    if not any(sample.mask for sample in training):
-        raise RelookError(f"{data}: no training picture has a mask")
+    if devices and torch.cuda.is_available() and devices > torch.cuda.device_count():
+        raise RelookError(f"--devices {devices}: this machine has {torch.cuda.device_count()} GPUs")
 
     start = load_trained(str(checkpoint)) if resuming else _starting_point(recipe, init)
+    samples, origin = _prepare_data(recipe, data, out, teacher)
     if resuming:
         if start.origin["data"] != origin["data"]:
             raise RelookError(f"{out}: holds a run on other data; choose another --out")
         stderr.print(f"Resuming {checkpoint} after epoch {start.origin['epochs_run']} of {recipe.epochs}.")
     origin = start.origin if resuming else origin | ({"init": start.origin} if init else {})
+    on_gpu = torch.cuda.is_available()
     trainer = lightning.Trainer(
         default_root_dir=out,
         max_epochs=recipe.epochs,
-        accelerator="cuda" if torch.cuda.is_available() else "cpu",
+        accelerator="cuda" if on_gpu else "cpu",
+        devices=devices or "auto",
+        num_nodes=machines,
+        sync_batchnorm=on_gpu,  # with several, so that a batch is normalised as on one
         precision=_precision(),
         reload_dataloaders_every_n_epochs=1,
         num_sanity_val_steps=0,
         logger=False,
         enable_model_summary=False,
-        callbacks=[
-            ModelCheckpoint(out, checkpoint.stem, enable_version_counter=False, save_on_train_epoch_end=True),
-            Curves(out),
-            ProgressOnStderr(),
-        ],
+        callbacks=_callbacks(recipe, out),
     )
-    module = Training(start.network.train(), recipe, (training, validation), start.thresholds, origin)
+    module = Training(start.network.train(), recipe, samples, start.thresholds, origin)
     trainer.fit(module, ckpt_path=checkpoint if resuming else None, weights_only=True)
-    return checkpoint
+    return out / (BEST if recipe.keep == "best" else CHECKPOINT) if trainer.is_global_zero else None
+
+
+def _prepare_data(
+    recipe: Recipe, data: Path, out: Path, teacher: str | None
+) -> tuple[tuple[list[Sample], list[Sample]], dict[str, Any]]:
+    """Training and validation samples, and what a model trained on them must say of its origin."""
+    parts = split(data, recipe.protocol, recipe.hold_out, recipe.seed, recipe.sets)
+    training = parts.training
+    origin: dict[str, Any] = {"recipe": recipe.model_dump(mode="json"), "commit": _commit()}
+    if parts.test:
+        origin["resplit"] = {"protocol": recipe.protocol, "test": [fingerprint(one) for one in parts.test]}
+    if teacher:
+        training, origin["teacher"] = label_with_teacher(training, teacher, out / "model-labelled")
+    usable = [sample for sample in training if sample.mask or sample.labels is Labels.POLYP_FREE]
+    if left_out := len(training) - len(usable):
+        reason = "the teacher was unsure of them" if teacher else "--teacher would outline them"
+        stderr.print(f"{left_out} polyp frames have no mask and are left out; {reason}.")
+    if not any(sample.mask for sample in usable):
+        raise RelookError(f"{data}: no training picture has a mask")
+    if teacher and recipe.imitation:
+        usable = add_lessons(usable, teacher, out / "lessons")
+    origin["data"] = {"train": _count(usable), "val": _count(parts.validation)}
+    return (usable, parts.validation), origin
+
+
+def _callbacks(recipe: Recipe, out: Path) -> list[lightning.Callback]:
+    saving = partial(ModelCheckpoint, out, enable_version_counter=False, save_on_train_epoch_end=True)
+    callbacks = [Curves(out), ProgressOnStderr()]
+    if recipe.patience:
+        callbacks.append(EarlyStopping(MONITORED, patience=recipe.patience))
+    if recipe.keep == "best":
+        callbacks.append(saving(Path(BEST).stem, MONITORED))
+    return [*callbacks, saving(Path(CHECKPOINT).stem)]
 
 
 def _starting_point(recipe: Recipe, init: str | None) -> Trained:

@@ -79,6 +79,17 @@ def paper_overlap(chances: Floats, truth: Image) -> Overlap:
     return Overlap.of(predicted, both, cv2.countNonZero(truth))
 
 
+def boundary_error(drawn: Image, truth: Image) -> float:
+    """The mean distance in pixels from each mask's edge to the other's. Neither may be empty."""
+    x, y, w, h = cv2.boundingRect(cv2.bitwise_or(drawn, truth))
+    masks = (np.pad(mask[y : y + h, x : x + w], 1) for mask in (drawn, truth))
+    edges = [mask > cv2.erode(mask, np.ones((3, 3), np.uint8)) for mask in masks]
+    away = [
+        cv2.distanceTransform((~edge).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE) for edge in edges
+    ]
+    return float(np.concatenate([away[0][edges[1]], away[1][edges[0]]]).mean())
+
+
 def outlined_share(frames: list[FrameScore], threshold: float) -> float:
     return float(np.mean([frame.peak >= threshold for frame in frames]))
 

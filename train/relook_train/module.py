@@ -1,6 +1,6 @@
 """A network with its loss, optimiser and validation, as Lightning runs them."""
 
-import math
+from collections import ChainMap
 from typing import Any
 
 import lightning
@@ -11,9 +11,11 @@ from torch.utils.data import DataLoader
 
 from relook.vision.field import find_field
 from relook.vision.outlines import find_outlines
-from relook_train.data.datasets import TrainingEpoch, View
+from relook.vision.scaling import rescale
+from relook_train.data.datasets import Scenes, TrainingEpoch, View, nearest_polyp
 from relook_train.data.sets import Labels, Sample
-from relook_train.losses import segmentation_loss
+from relook_train.imitation import Imitation
+from relook_train.losses import LOSSES
 from relook_train.metrics import (
     MIN_SCORE,
     FrameScore,
@@ -23,9 +25,10 @@ from relook_train.metrics import (
     quiet_threshold,
 )
 from relook_train.networks import Segmenter
+from relook_train.optimising import build_optimiser, rate_schedule
 from relook_train.recipe import Recipe
 
-MAX_GRADIENT = 2.0
+MONITORED = "validation_loss"
 # Each sensitivity allows this multiple of the recipe's share of false outlines.
 SENSITIVITIES = {"low": 0.4, "normal": 1.0, "high": 2.5}
 LOWEST_THRESHOLDS = {"low": 0.7, "normal": 0.5, "high": 0.3}  # however quiet the validation frames are
@@ -43,8 +46,10 @@ class Training(lightning.LightningModule):
         super().__init__()
         self.network = network.to(memory_format=torch.channels_last)
         self.recipe, self.thresholds, self.origin = recipe, thresholds, origin
-        self.training_samples, self.validation_samples = samples
-        self._scored: list[tuple[int, FrameScore]] = []
+        self.scenes, self.validation_samples = Scenes(samples[0], recipe.architecture.size), samples[1]
+        self._scored: dict[int, tuple[FrameScore, float]] = {}  # with its loss
+        taught = any(sample.lesson for sample in samples[0])
+        self.imitation = Imitation(network.encoder.channels) if taught else None
         for stage in self._frozen_stages():
             stage.requires_grad_(False)
 
@@ -52,11 +57,11 @@ class Training(lightning.LightningModule):
         return self.network.encoder.stages()[: self.recipe.optimiser.frozen_stages]
 
     def train_dataloader(self) -> DataLoader[View]:
-        views = TrainingEpoch(self.training_samples, self.recipe, self.current_epoch)
+        views = TrainingEpoch(self.scenes, self.recipe, self.current_epoch)
         on_gpu = self.device.type == "cuda"
         return DataLoader(
             views,
-            min(self.recipe.batch_size, len(views)),
+            max(min(self.recipe.batch_size, len(views)) // self.trainer.world_size, 2),
             drop_last=True,
             # On a CPU, loader processes would only take cores from the network.
             num_workers=torch.get_num_threads() if on_gpu else 0,
@@ -66,32 +71,46 @@ class Training(lightning.LightningModule):
     def val_dataloader(self) -> DataLoader[Any]:
         return DataLoader(range(len(self.validation_samples)), self.recipe.batch_size)  # type: ignore[arg-type]
 
-    def training_step(self, batch: tuple[Tensor, Tensor]) -> Tensor:
-        pictures, polyp = batch
-        logits = self.network(pictures)
-        with torch.autocast(self.device.type, enabled=False):
-            loss = segmentation_loss(logits, polyp)
+    def training_step(self, batch: list[Tensor]) -> Tensor:
+        pictures, *truth, lessons = batch
+        features = self.network.encode(pictures)
+        loss = self._loss(self.network.decoder(features), *truth)
+        if self.imitation is not None:
+            loss = loss + self.recipe.imitation * self.imitation(features, lessons)
         self.log("loss", loss, on_step=False, on_epoch=True, prog_bar=True, sync_dist=True)
         return loss
 
+    def _loss(self, logits: Tensor, *truth: Tensor) -> Tensor:
+        with torch.autocast(self.device.type, enabled=False):
+            return LOSSES[self.recipe.loss](logits.float(), *truth)
+
     def validation_step(self, indices: Tensor) -> None:
-        screens, truths = zip(*(self.validation_samples[i].read() for i in indices.tolist()), strict=True)
-        fields = [find_field(screen) for screen in screens]
+        """A picture at a time: its figures then do not depend on how the set was shared out."""
         side = self.recipe.architecture.size
-        pictures = np.stack([f.picture(screen, side) for f, screen in zip(fields, screens, strict=True)])
-        maps = self.network(torch.from_numpy(pictures).to(self.device)).cpu().numpy()
-        for index, logits, field, truth in zip(indices.tolist(), maps, fields, truths, strict=True):
-            self._scored.append((index, FrameScore.of(find_outlines(logits, field, MIN_SCORE), truth)))
+        for index in indices.tolist():
+            screen, truth = self.validation_samples[index].read()
+            field = find_field(screen)
+            polyp = rescale(field.crop(truth), side, side)
+            arrays = field.picture(screen, side), polyp, nearest_polyp(polyp), np.array(1.0)
+            picture, *view = (torch.from_numpy(array)[None].to(self.device) for array in arrays)
+            logits = self.network(picture)
+            frame = FrameScore.of(find_outlines(logits[0].cpu().numpy(), field, MIN_SCORE), truth)
+            self._scored[index] = frame, self._loss(logits, *view).item()
 
     def on_validation_epoch_end(self) -> None:
-        scored, self._scored = dict(self._scored), []
+        shares: list[Any] = [self._scored] * self.trainer.world_size
+        if len(shares) > 1:
+            torch.distributed.all_gather_object(shares, self._scored)
+        # By index, since Lightning repeats pictures to give every process as many.
+        gathered, self._scored = dict(sorted(ChainMap(*shares).items())), {}
+        scored = {index: frame for index, (frame, _) in gathered.items()}
         polyps = [frame for frame in scored.values() if frame.true]
         polyp_free = [
             frame
             for index, frame in scored.items()
             if not frame.true and self.validation_samples[index].labels is not Labels.POLYP_SOMEWHERE
         ]
-        figures = {}
+        figures = {MONITORED: float(np.mean([loss for _, loss in gathered.values()]))}
         if polyp_free:
             self.thresholds = {
                 name: max(quiet_threshold(polyp_free, min(times * self.recipe.false_outlines, 1)), lowest)
@@ -105,35 +124,18 @@ class Training(lightning.LightningModule):
             figures["dice"] = mean_dice(polyps, threshold)
             figures["dice_at_half"] = mean_dice(polyps, 0.5)
             figures["found"] = found_share(polyps, threshold)
-        self.log_dict(figures, prog_bar=True)
+        self.log_dict(figures, prog_bar=True, sync_dist=True)
 
     def configure_optimizers(self) -> Any:
         settings = self.recipe.optimiser
-        rates = {
-            parameter: settings.encoder_rate * settings.layer_decay**depth
-            for depth, stage in enumerate(reversed(self.network.encoder.stages()))
-            for parameter in stage.parameters()
-        }
-        groups: dict[tuple[float, float], list[Tensor]] = {}
-        for parameter in self.network.parameters():
-            if parameter.requires_grad:
-                decay = settings.weight_decay if parameter.ndim > 1 else 0.0
-                groups.setdefault((rates.get(parameter, settings.decoder_rate), decay), []).append(parameter)
-        optimiser = torch.optim.AdamW(
-            [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()],
-            fused=self.device.type == "cpu",  # under FP16 scaling, a fused one would be clipped while scaled
-        )
-        steps = self.trainer.estimated_stepping_batches
-
-        def cosine(step: int) -> float:
-            rising = min((step + 1) / max(settings.warm_up * steps, 1), 1)
-            return rising * (1 + math.cos(math.pi * step / steps)) / 2
-
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, cosine)
+        optimiser = build_optimiser(self, self.network.encoder.stages(), settings)
+        shares = rate_schedule(settings, self.trainer.estimated_stepping_batches)
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, shares)
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def configure_gradient_clipping(self, *_: Any, **__: Any) -> None:
-        torch.nn.utils.clip_grad_norm_(self.parameters(), MAX_GRADIENT)  # Lightning's refuses fused ones
+        """Lightning's own refuses a fused optimiser."""
+        torch.nn.utils.clip_grad_norm_(self.parameters(), self.recipe.optimiser.max_gradient)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["relook"] = {

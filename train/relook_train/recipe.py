@@ -2,29 +2,19 @@
 
 import tomllib
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import pydantic
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from relook.errors import RelookError
 from relook.files import require_file
+from relook_train.architecture import Architecture, Light, Section
+from relook_train.data.splits import Protocol
 
 BUILT_IN = Path(__file__).parent / "recipes"
 
 Share = Annotated[float, Field(ge=0, le=1)]
-
-
-class Section(pydantic.BaseModel):
-    model_config = pydantic.ConfigDict(extra="forbid", frozen=True)
-
-
-class Architecture(Section):
-    """Everything needed to build a network again; a model file carries it."""
-
-    encoder: str  # a timm name
-    size: Annotated[int, Field(ge=32, le=1024)]
-    widths: tuple[PositiveInt, PositiveInt, PositiveInt] = (96, 48, 24)  # decoder, coarse to fine
 
 
 class Optimiser(Section):
@@ -34,11 +24,17 @@ class Optimiser(Section):
     frozen_stages: NonNegativeInt = 0  # the first stages cost the most to train, and change least
     weight_decay: NonNegativeFloat = 0.02
     warm_up: Share = 0.04
+    warm_up_from: Share = 0.0  # of the full rate
+    schedule: Literal["cosine", "polynomial", "constant"] = "cosine"
+    max_gradient: PositiveFloat = 2.0
 
 
 class Views(Section):
     """How often a training picture is seen in each way."""
 
+    style: Literal["video", "classic", "unchanged"] = "video"  # the shares below are for "video"
+    repeats: PositiveInt = 1  # views of each picture in an epoch
+    mosaic: Share = 0.0
     close_up: Share = 0.3
     polyp_free_close_up: Share = 0.45
     pasted_polyp: Share = 0.1
@@ -51,12 +47,25 @@ class Recipe(Section):
     architecture: Architecture
     optimiser: Optimiser
     views: Views = Views()
+    loss: Literal["peaks", "iou", "cross_entropy_dice"] = "peaks"
+    protocol: Protocol = "all"
+    sets: tuple[str, ...] = ()  # only these, where any are named
     epochs: PositiveInt
+    keep: Literal["last", "best"] = "last"  # best is by the validation loss
+    patience: PositiveInt | None = None  # epochs without a better validation loss, after which it stops
     batch_size: Annotated[int, Field(ge=2)] = 16
     seed: NonNegativeInt = 0
     pretrained: bool = True
+    teacher_trust: Share = 1.0  # what a model-labelled edge counts for, beside a drawn one
+    imitation: NonNegativeFloat = 0.0  # the weight of matching a teacher's features, where one is given
     hold_out: Share = 0.1  # of the training recordings; used only where the data has no val/
     false_outlines: Share = 0.04  # the threshold outlines this share of polyp-free validation frames
+
+    @pydantic.model_validator(mode="after")
+    def _can_imitate(self) -> "Recipe":
+        if self.imitation and not isinstance(self.architecture, Light):
+            raise ValueError("imitation needs the light architecture")
+        return self
 
 
 def read_recipe(name_or_path: str) -> Recipe:
@@ -68,9 +77,15 @@ def read_recipe(name_or_path: str) -> Recipe:
     try:
         return Recipe.model_validate({"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig")))
     except pydantic.ValidationError as error:
-        faults = (f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        faults = (f"{_key(fault['loc'])}: {fault['msg']}" for fault in error.errors())
         raise RelookError(f"{path}: {'; '.join(faults)}") from error
     except UnicodeDecodeError as error:
         raise RelookError(f"{path}: not UTF-8 text; save it again as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
         raise RelookError(f"{path}: not valid TOML: {error}") from error
+
+
+def _key(location: tuple[int | str, ...]) -> str:
+    """As the user wrote it: without the architecture's kind, which pydantic sets in."""
+    parts = location[:1] + location[2:] if location[:1] == ("architecture",) else location
+    return ".".join(map(str, parts)) or "recipe"

@@ -11,6 +11,7 @@ COLUMNS = {
     "threshold": ("Threshold", ".3f"),
     "dice": ("Dice", ".3f"),
     "found": ("Polyp found", ".1%"),
+    "boundary_error": ("Boundary error, px", ".2f"),
     "false_outlines": ("False outline", ".1%"),
     "any_outline": ("Any outline", ".1%"),
 }

@@ -2,7 +2,7 @@
 
 import pickle
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,8 @@ import torch
 
 from relook.errors import RelookError
 from relook.model import load_model
+from relook_train.architecture import read_architecture
 from relook_train.networks import Segmenter
-from relook_train.recipe import Architecture
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,11 @@ class Trained:
     network: Segmenter
     thresholds: dict[str, float]
     origin: dict[str, Any]
+
+    def with_settings(self, **settings: Any) -> "Trained":
+        """The same weights, under settings of the architecture that have none of their own."""
+        architecture = self.network.architecture.model_dump() | settings
+        return replace(self, network=_with_weights(architecture, self.network.state_dict(), self.name))
 
 
 def load_trained(source: str) -> Trained:
@@ -55,7 +60,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
 
 
 def _with_weights(architecture: dict[str, Any], weights: dict[str, torch.Tensor], source: str) -> Segmenter:
-    network = Segmenter(Architecture.model_validate(architecture))
+    network = Segmenter(read_architecture(architecture))
     missing = network.load_state_dict(weights, strict=False).missing_keys
     if lost := [name for name in missing if not name.endswith("num_batches_tracked")]:
         raise RelookError(f"{source}: lacks {len(lost)} of its network's weights, such as {lost[0]}")

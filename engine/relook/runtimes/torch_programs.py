@@ -31,9 +31,9 @@ OPERATIONS = re.compile(
     r"torch\.ops\.aten\.((?:"
     r"add|sub|mul|div|neg|pow|sqrt|rsqrt|exp|clamp|sum|mean|amax|matmul|bmm|linear|conv2d|conv_transpose2d"
     r"|batch_norm|layer_norm|group_norm|rms_norm|dropout|softmax|scaled_dot_product_attention"
-    r"|relu|relu6|gelu|silu|sigmoid|tanh|hardtanh|hardswish|hardsigmoid"
+    r"|relu|relu6|prelu|gelu|silu|sigmoid|tanh|hardtanh|hardswish|hardsigmoid"
     r"|avg_pool2d|max_pool2d|adaptive_avg_pool2d|upsample_(?:nearest|bilinear|bicubic)2d|pixel_shuffle|pad"
-    r"|to|clone|contiguous|view|reshape|flatten|unflatten|permute|transpose|squeeze|unsqueeze|expand"
+    r"|to|alias|clone|contiguous|view|reshape|flatten|unflatten|permute|transpose|squeeze|unsqueeze|expand"
     r"|slice|select|cat|stack|chunk|split|split_with_sizes|unbind"
     r")_?)\.([A-Za-z]\w*)"
 )

@@ -1,6 +1,7 @@
 """Where the scope points: turned, nearer or further, with polyps in view, at the rim or out of sight."""
 
 import math
+from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -37,7 +38,7 @@ def close_up(scene: Scene, side: int, rng: Generator) -> Scene:
     centre = centre.clip(0.4 * window, 1 - 0.4 * window)
     view = _look(scene, side, centre, window * np.exp(rng.uniform(-0.12, 0.12, 2)), rng.uniform(0, 360), rng)
     rim = _rims(side)[rng.integers(len(_rims(side)))]
-    return Scene(view.picture, view.polyp & rim, view.inside & rim)
+    return replace(view, polyp=view.polyp & rim, inside=view.inside & rim)
 
 
 def _look(scene: Scene, side: int, centre: Floats, window: Floats, angle: float, rng: Generator) -> Scene:
@@ -49,8 +50,7 @@ def _look(scene: Scene, side: int, centre: Floats, window: Floats, angle: float,
     warp[:, 2] += (side - 1) / 2 - middle
     if rng.random() < 0.5:
         warp[0] = (0, 0, side - 1) - warp[0]
-    picture, polyp = (cv2.warpAffine(layer, warp, (side, side)) for layer in (scene.picture, scene.polyp))
-    return Scene(picture, polyp, cv2.warpAffine(scene.inside, warp, (side, side), flags=cv2.INTER_NEAREST))
+    return scene.warped(warp, side)
 
 
 @cache

@@ -30,11 +30,7 @@ class Sample:
     labels: Labels
     image: Path
     mask: Path | None = None
-
-    @property
-    def recording(self) -> str:
-        """Frames named `seq03_017` share the recording `seq03`; other pictures stand alone."""
-        return f"{self.set_name}/{re.sub(r'_[0-9]+$', '', self.image.stem)}"
+    lesson: Path | None = None  # what a teacher sees in each part of the picture
 
     def read(self) -> tuple[Image, Image]:
         """The picture, and a mask of 0 and 255 that is empty where there is no mask file."""
@@ -114,28 +110,3 @@ def _unmasked(name: str, folder: Path, images: list[Path]) -> list[Sample]:
         )
     labels = Labels.POLYP_FREE if polyp_free else Labels.POLYP_SOMEWHERE
     return [Sample(name, labels, image) for image in images]
-
-
-def split_for_training(folder: Path, hold_out: float, seed: int) -> tuple[list[Sample], list[Sample]]:
-    """Training and validation samples. A test/ folder is never read."""
-    if (folder / "train").is_dir() and not (folder / "train_gt").is_dir():
-        samples = find_samples(folder / "train")
-        if (folder / "val").is_dir():
-            return samples, find_samples(folder / "val")
-    else:
-        samples = [sample for sample in find_samples(folder) if not _is_test(sample)]
-
-    rng, held = np.random.default_rng(seed), set[str]()
-    for name in sorted({sample.set_name for sample in samples}):
-        recordings = sorted({sample.recording for sample in samples if sample.set_name == name})
-        count = min(int(np.ceil(hold_out * len(recordings))), len(recordings) - 1)
-        held.update(rng.permutation(recordings)[:count].tolist())
-    if not held:
-        raise RelookError(f"{folder}: too few recordings to hold one out; add train/ and val/ folders")
-    return [s for s in samples if s.recording not in held], [s for s in samples if s.recording in held]
-
-
-def _is_test(sample: Sample) -> bool:
-    return any(
-        re.fullmatch("test(ing|_?dataset|_?set)?", part) for part in sample.set_name.lower().split("/")
-    )

@@ -1,4 +1,4 @@
-"""Pretrained encoders. Each gives four feature maps, from fine to coarse.
+"""Pretrained encoders. Those for the light decoder give four feature maps, from fine to coarse.
 
 MobileNetV3: Howard et al., "Searching for MobileNetV3", ICCV 2019.
 DINOv2: Oquab et al., "DINOv2: Learning Robust Visual Features without Supervision", TMLR 2024.
@@ -7,15 +7,22 @@ DINOv2: Oquab et al., "DINOv2: Learning Robust Visual Features without Supervisi
 from typing import Any
 
 import timm
+import torch
+from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
 from relook.errors import RelookError
+from relook_train.architecture import Light
 from relook_train.networks.depthwise import speed_up_depthwise
-from relook_train.networks.layers import conv_block
+from relook_train.networks.layers import conv_block, resized_like, unfolding_block
 
 
 class Encoder(nn.Module):
     channels: list[int]
+    pixel_statistics = (
+        IMAGENET_DEFAULT_MEAN,
+        IMAGENET_DEFAULT_STD,
+    )  # what it expects its input to be scaled by
 
     def stages(self) -> list[nn.Module]:
         """The pretrained parts, from the input onwards."""
@@ -48,38 +55,57 @@ class MobileEncoder(Encoder):
         return tapped
 
 
-class TransformerEncoder(Encoder):
-    """A vision transformer, beside a few convolutions that keep the edges its patches lose."""
+class Transformer(Encoder):
+    """One of timm's vision transformers."""
 
     def __init__(self, name: str, size: int, pretrained: bool) -> None:
         super().__init__()
+        if not timm.is_model(name) or not name.startswith("vit_"):
+            raise RelookError(f"architecture.encoder: {name} is not one of timm's ViTs")
         network: Any = timm.create_model(name, pretrained=pretrained, img_size=size, num_classes=0)
         if size % (patch := network.patch_embed.patch_size[0]):
             raise RelookError(f"architecture.size: {name} needs a multiple of {patch}, not {size}")
-        self.transformer = network
-        self.fine = nn.Sequential(conv_block(3, 16, stride=2), conv_block(16, 24, stride=2))
-        self.middle = conv_block(24, 40, stride=2)
-        self.channels = [24, 40, network.embed_dim, network.embed_dim]
+        self.transformer, self.width = network, network.embed_dim
 
     def stages(self) -> list[nn.Module]:
         network = self.transformer
         embedding = nn.ModuleList([network.patch_embed, nn.ParameterList(network.parameters(recurse=False))])
         return [embedding, *network.blocks[:-1], nn.ModuleList([network.blocks[-1], network.norm])]
 
-    def forward(self, pictures: Tensor) -> list[Tensor]:
+    def taps(self, pictures: Tensor, blocks: list[int], layout: str = "NCHW") -> list[Tensor]:
+        """The patches' tokens after each of these blocks."""
         for block in self.transformer.blocks:
             block.attn.fused_attn = not (self.training and pictures.is_cpu)  # its CPU backward is slower
-        depth = len(self.transformer.blocks)
-        tokens = self.transformer.forward_intermediates(
-            pictures, indices=[depth // 2, depth - 1], norm=True, intermediates_only=True
+        return self.transformer.forward_intermediates(
+            pictures, indices=blocks, norm=True, output_fmt=layout, intermediates_only=True
         )
+
+
+class TransformerEncoder(Transformer):
+    """A vision transformer, beside a few convolutions that keep the edges its patches lose."""
+
+    def __init__(self, name: str, size: int, token_detail: int, pretrained: bool) -> None:
+        super().__init__(name, size, pretrained)
+        self.fine = nn.Sequential(conv_block(3, 16, stride=2), conv_block(16, 24, stride=2))
+        self.middle = conv_block(24, 40, stride=2)
+        # A token knows where in its patch an edge runs; bilinear scaling would throw that away.
+        self.unfold = unfolding_block(2 * self.width, token_detail) if token_detail else None
+        self.channels = [24, 40 + token_detail, self.width, self.width]
+
+    def forward(self, pictures: Tensor) -> list[Tensor]:
+        tokens = self.taps(pictures, [len(self.transformer.blocks) // 2, -1])
         fine = self.fine(pictures)
-        return [fine, self.middle(fine), *tokens]
+        middle = self.middle(fine)
+        if self.unfold is not None:
+            unfolded = self.unfold(torch.cat(tokens, 1))
+            middle = torch.cat([resized_like(middle, unfolded), unfolded], 1)
+        return [fine, middle, *tokens]
 
 
-def build_encoder(name: str, size: int, pretrained: bool) -> Encoder:
+def build_encoder(architecture: Light, pretrained: bool) -> Encoder:
+    name = architecture.encoder
     if timm.is_model(name) and "vit_" in name:
-        return TransformerEncoder(name, size, pretrained)
+        return TransformerEncoder(name, architecture.size, architecture.token_detail, pretrained)
     if timm.is_model(name) and name.startswith(("mobilenetv3", "efficientnet_")):
         return MobileEncoder(name, pretrained)
     raise RelookError(

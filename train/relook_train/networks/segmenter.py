@@ -1,12 +1,13 @@
 """An encoder and a decoder behind the input that every runtime gives: uint8 RGB."""
 
 import torch
-from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from torch import Tensor, nn
 
+from relook_train.architecture import Architecture, PrapNet, PsNet
+from relook_train.networks import prapnet, psnet
+from relook_train.networks.crf import MeanFieldCrf
 from relook_train.networks.decoder import Decoder
-from relook_train.networks.encoders import build_encoder
-from relook_train.recipe import Architecture
+from relook_train.networks.encoders import Encoder, build_encoder
 
 
 class Segmenter(nn.Module):
@@ -16,14 +17,31 @@ class Segmenter(nn.Module):
     def __init__(self, architecture: Architecture, pretrained: bool = False) -> None:
         super().__init__()
         self.architecture = architecture
-        self.encoder = build_encoder(architecture.encoder, architecture.size, pretrained)
-        self.decoder = Decoder(self.encoder.channels, architecture.widths)
-        mean, spread = 255 * torch.tensor([IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD]).view(2, 1, 3, 1, 1)
+        self.encoder, self.decoder = _parts(architecture, pretrained)
+        self.crf = MeanFieldCrf() if architecture.crf else None
+        mean, spread = 255 * torch.tensor(self.encoder.pixel_statistics).view(2, 1, 3, 1, 1)
         self.register_buffer("pixel_mean", mean.clone(), persistent=False)
         self.register_buffer("pixel_scale", 1 / spread, persistent=False)
 
     def forward(self, pictures: Tensor) -> Tensor:
-        """Batch x size x size x RGB in; batch x 2 maps of float32 logits out."""
+        """Batch x size x size x RGB in; batch x maps of float32 logits out."""
+        logits = self.decoder(self.encode(pictures))
+        return (self.crf(logits, self._planes(pictures)) if self.crf else logits).float()
+
+    def encode(self, pictures: Tensor) -> list[Tensor]:
+        return self.encoder((self._planes(pictures) - self.pixel_mean) * self.pixel_scale)
+
+    def _planes(self, pictures: Tensor) -> Tensor:
         # TensorRT parses a uint8 input only if it is cast before it is transposed.
-        planes = pictures.to(self.pixel_mean.dtype).permute(0, 3, 1, 2)
-        return self.decoder(self.encoder((planes - self.pixel_mean) * self.pixel_scale)).float()
+        return pictures.to(self.pixel_mean.dtype).permute(0, 3, 1, 2)
+
+
+def _parts(architecture: Architecture, pretrained: bool) -> tuple[Encoder, nn.Module]:
+    if isinstance(architecture, PsNet):
+        dual = psnet.DualEncoder(architecture, pretrained)
+        return dual, psnet.DualDecoder(architecture, dual)
+    if isinstance(architecture, PrapNet):
+        residual = prapnet.DilatedResNet(architecture, pretrained)
+        return residual, prapnet.PrapDecoder(architecture, residual.channels)
+    encoder = build_encoder(architecture, pretrained)
+    return encoder, Decoder(encoder.channels, architecture.widths)

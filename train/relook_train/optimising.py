@@ -1,0 +1,46 @@
+"""The optimiser and its schedule, as a recipe asks for them."""
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+
+from relook_train.recipe import Optimiser
+
+POLYNOMIAL_DEGREE = 0.98  # PSNet's
+
+
+def build_optimiser(
+    trained: nn.Module, stages: list[nn.Module], settings: Optimiser
+) -> torch.optim.Optimizer:
+    """`stages` are the pretrained parts. With no weight decay, this is plain Adam."""
+    rates = {
+        parameter: settings.encoder_rate * settings.layer_decay**depth
+        for depth, stage in enumerate(reversed(stages))
+        for parameter in stage.parameters()
+    }
+    groups: dict[tuple[float, float], list[Tensor]] = {}
+    for parameter in trained.parameters():
+        if parameter.requires_grad:
+            decay = settings.weight_decay if parameter.ndim > 1 else 0.0
+            groups.setdefault((rates.get(parameter, settings.decoder_rate), decay), []).append(parameter)
+    return torch.optim.AdamW(
+        [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()],
+        fused=next(trained.parameters()).is_cpu,  # under FP16 scaling, it would be clipped while scaled
+    )
+
+
+def rate_schedule(settings: Optimiser, steps: float) -> Callable[[int], float]:
+    """The share of the full rate at each step."""
+    warm_steps = max(settings.warm_up * steps, 1)
+
+    def share(step: int) -> float:
+        rising = settings.warm_up_from + (1 - settings.warm_up_from) * min((step + 1) / warm_steps, 1)
+        if settings.schedule == "cosine":
+            return rising * (1 + math.cos(math.pi * step / steps)) / 2
+        if settings.schedule == "polynomial":
+            return rising * min(max(steps - step, 0) / max(steps - warm_steps, 1), 1) ** POLYNOMIAL_DEGREE
+        return rising
+
+    return share
