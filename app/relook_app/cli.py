@@ -15,6 +15,7 @@ from relook.report.wording import NOTICE
 from relook.runtimes import RUNTIMES
 from relook.settings import SENSITIVITIES, Settings
 from relook_app.commands.opening import Choice
+from relook_app.window.overrides import Overrides
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -22,7 +23,9 @@ RuntimeName = enum.StrEnum("RuntimeName", ["auto", *RUNTIMES])  # type: ignore[m
 SensitivityName = enum.StrEnum("SensitivityName", SENSITIVITIES)  # type: ignore[misc]
 AUTO, NORMAL = RuntimeName("auto"), SensitivityName("normal")
 
-Model = Annotated[str, typer.Option(metavar="NAME|PATH", help="A shipped model, or a model file.")]
+Model = Annotated[
+    str, typer.Option(metavar="NAME|PATH", help="fast, accurate or a file; auto is accurate on a GPU.")
+]
 Runtime = Annotated[RuntimeName, typer.Option(help="auto takes the best that passes its self-check.")]
 Sensitivity = Annotated[
     SensitivityName, typer.Option(help="high finds more, and outlines more healthy wall.")
@@ -41,42 +44,75 @@ def _settings(sensitivity: str, examined_after: float, withdrawal_from: float | 
         raise typer.BadParameter(str(error)) from error
 
 
+def _overrides(context: typer.Context) -> Overrides:
+    """Only what was typed: the window has saved settings for the rest."""
+    typed = {
+        name: value
+        for name, value in context.params.items()
+        if name in ("model", "runtime", "sensitivity", "examined_after")
+        and getattr(context.get_parameter_source(name), "name", "") == "COMMANDLINE"
+    }
+    return Overrides(**typed)
+
+
 @app.callback(invoke_without_command=True, help=f"Outline polyps and raise rescan alerts. {NOTICE}")
 def demo(
     context: typer.Context,
-    model: Model = "fast",
+    model: Model = "auto",
     runtime: Runtime = AUTO,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     from relook.runtimes.base import cache_folder
+    from relook_app.commands.window import replay_in_window
     from relook_app.window.display import NO_DISPLAY, display_fault
 
     if version:
         print(relook.__version__)
         raise typer.Exit
     if context.invoked_subcommand:
-        if (model, runtime) != ("fast", AUTO):
+        if (model, runtime) != ("auto", AUTO):
             raise typer.BadParameter(f"put --model and --runtime after `{context.invoked_subcommand}`")
     elif display_fault() is NO_DISPLAY:
         stderr.print("There is no display, so the demo is analysed instead of shown.")
         analyze([relook_assets.DEMO_CLIP], cache_folder() / "demo", 0, False, model, runtime)
     else:
-        replay(relook_assets.DEMO_CLIP, 0, model, runtime)
+        replay_in_window(relook_assets.DEMO_CLIP, 0, _overrides(context))
+
+
+@app.command()
+def live(
+    context: typer.Context,
+    source: Annotated[str | None, typer.Argument(help="A device or an address; without one, a list.")] = None,
+    mode: Annotated[
+        str | None, typer.Option(metavar="WxH@RATE[:mjpeg]", help="By default, the best.")
+    ] = None,
+    model: Model = "auto",
+    runtime: Runtime = AUTO,
+    sensitivity: Sensitivity = NORMAL,
+    examined_after: ExaminedAfter = Settings.examined_after,
+) -> None:
+    """Assist a procedure, from a capture device or a stream."""
+    from relook_app.commands.window import live_in_window
+
+    _settings(sensitivity, examined_after, None)
+    live_in_window(source, mode, _overrides(context))
 
 
 @app.command()
 def replay(
-    video: Path,
+    context: typer.Context,
+    video: Annotated[Path, typer.Argument(help="A recording, or a procedure's folder.")],
     withdrawal_from: WithdrawalFrom = None,
-    model: Model = "fast",
+    model: Model = "auto",
     runtime: Runtime = AUTO,
     sensitivity: Sensitivity = NORMAL,
     examined_after: ExaminedAfter = Settings.examined_after,
 ) -> None:
     """Play a recording in the window, with outlines and alerts."""
-    from relook_app.commands.replay import replay_in_window
+    from relook_app.commands.window import replay_in_window
 
-    replay_in_window(video, Choice(model, runtime), _settings(sensitivity, examined_after, withdrawal_from))
+    _settings(sensitivity, examined_after, withdrawal_from)
+    replay_in_window(video, withdrawal_from, _overrides(context))
 
 
 @app.command()
@@ -85,7 +121,7 @@ def analyze(
     out: Out,
     withdrawal_from: WithdrawalFrom = None,
     video: Annotated[bool, typer.Option("--video", help="Also write annotated.mp4.")] = False,
-    model: Model = "fast",
+    model: Model = "auto",
     runtime: Runtime = AUTO,
     sensitivity: Sensitivity = NORMAL,
     examined_after: ExaminedAfter = Settings.examined_after,
@@ -101,7 +137,7 @@ def analyze(
 def segment(
     inputs: Annotated[list[Path], typer.Argument(metavar="IMAGE_OR_FOLDER...")],
     out: Out,
-    model: Model = "fast",
+    model: Model = "auto",
     runtime: Runtime = AUTO,
     sensitivity: Sensitivity = NORMAL,
 ) -> None:
@@ -117,31 +153,37 @@ def bench(
     synthetic: Annotated[
         bool, typer.Option("--synthetic", help="Made-up 1080p frames; no decoding.")
     ] = False,
+    window: Annotated[bool, typer.Option("--window", help="As a live source, up to the screen.")] = False,
+    seconds: Annotated[float, typer.Option(min=1, help="How long --window measures for.")] = 30,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
-    model: Model = "fast",
+    model: Model = "auto",
     runtime: Runtime = AUTO,
 ) -> None:
     """Measure frames a second, and the time of each stage."""
-    from relook_app.commands.bench import run_benchmark
+    from relook_app.commands.bench import run_benchmark, run_window_benchmark
 
-    if video and synthetic:
-        raise typer.BadParameter("give either a video or --synthetic")
-    run_benchmark(None if synthetic else video or relook_assets.DEMO_CLIP, Choice(model, runtime), as_json)
+    if synthetic and (video or window):
+        raise typer.BadParameter("--synthetic takes no video and no --window")
+    video = video or relook_assets.DEMO_CLIP
+    if window:
+        run_window_benchmark(video, Overrides(model, str(runtime)), seconds, as_json)
+    else:
+        run_benchmark(None if synthetic else video, Choice(model, runtime), as_json)
 
 
 @app.command("compile")
 def compile_model(
-    model: Model = "fast",
+    model: Model = "auto",
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="By default, the engine cache.")] = None,
 ) -> None:
     """Build a TensorRT engine."""
     from relook.runtimes.tensorrt_engines import compile_engine
 
-    stderr.print(f"Wrote {compile_engine(relook.load_model(model), out)}")
+    stderr.print(f"Wrote {compile_engine(relook.load_model('accurate' if model == 'auto' else model), out)}")
 
 
 @app.command()
-def doctor(model: Model = "fast") -> None:
+def doctor(model: Model = "auto") -> None:
     """Check runtimes, devices and the display, and say how to mend what is missing."""
     from relook_app.commands.doctor import print_diagnosis
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain, pairwise
 from types import MappingProxyType
 
-from relook.arrays import Floats, Image
+from relook.arrays import Floats, Image, Shares
 from relook.errors import RelookError
 from relook.findings.moment import Moment
 from relook.findings.procedure import Procedure
@@ -83,10 +83,19 @@ class Analyser:
         motion = self._motion.update(detail, field)
         pictures = Appearance(prepared.picture, field), Portrait(field, frame.time, frame.part)
         procedure.update(Moment(frame.time, gap, field, view, crispness, motion, outlines, *pictures), at_end)
-        found = (
-            procedure.outlines,
-            procedure.findings,
-            procedure.alerts,
-            MappingProxyType(procedure.directions),
+        screen = frame.width, frame.height
+        return self.as_marked(Observation(frame.index, frame.time, field, view, (), (), (), {}, screen))
+
+    def as_marked(self, latest: Observation) -> Observation:
+        """The latest observation, with what the user has marked since."""
+        procedure = self.procedure
+        seen = latest.index, latest.time, latest.field, latest.view, procedure.outlines
+        found = procedure.findings, procedure.alerts, MappingProxyType(procedure.directions)
+        return Observation(
+            *seen, *found, latest.screen, procedure.settings.withdrawal_from, procedure.is_treating
         )
-        return Observation(frame.index, frame.time, field, view, *found)
+
+    def choose_field(self, box: Shares | None) -> None:
+        """The user's word on where the endoscopic picture is; None leaves it to Relook."""
+        if box != self._fields.chosen:
+            self._fields = FieldTracker(box)

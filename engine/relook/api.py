@@ -10,9 +10,9 @@ from threading import Lock
 from relook.analyser import Analyser
 from relook.arrays import Image
 from relook.images import read_image
-from relook.model import load_model
 from relook.observation import Observation
-from relook.runtimes import Runtime, open_runtime, threads_beside_decoding
+from relook.runtimes import Runtime
+from relook.runtimes.failover import open_model
 from relook.settings import Settings
 from relook.stills import outline_still
 from relook.video.frame import RgbFrame
@@ -23,15 +23,14 @@ _segmenting = Lock()
 
 
 def analyze(
-    video: str | Path, model: str | Path = "fast", runtime: str = "auto", settings: Settings | None = None
+    video: str | Path, model: str | Path = "auto", runtime: str = "auto", settings: Settings | None = None
 ) -> Generator[Observation, None, None]:
     """An observation for each frame of a recording. The last one holds all its findings and alerts."""
-    from relook.video.file import VideoFile
+    from relook.video.sources import open_video
 
-    loaded = load_model(model)
     with (
-        VideoFile(video) as frames,
-        closing(open_runtime(loaded, runtime, threads_beside_decoding(loaded))) as opened,
+        open_video(video) as frames,
+        closing(open_model(model, runtime)) as opened,
         closing(Analyser(opened, settings).observe_all(frames)) as observed,
     ):
         for _, observation in observed:
@@ -41,7 +40,7 @@ def analyze(
 
 
 def segment(
-    image: str | Path | Image, model: str | Path = "fast", runtime: str = "auto", sensitivity: str = "normal"
+    image: str | Path | Image, model: str | Path = "auto", runtime: str = "auto", sensitivity: str = "normal"
 ) -> list[Outline]:
     """The outlines on one picture, given as a file or as an RGB array. The model stays loaded."""
     pixels = read_image(Path(image)) if isinstance(image, str | Path) else RgbFrame.of(image, 0).pixels
@@ -54,4 +53,4 @@ def segment(
 
 @lru_cache(maxsize=2)
 def _kept_runtime(model: str | Path, runtime: str, _written_at: int | None) -> Runtime:
-    return open_runtime(load_model(model), runtime)
+    return open_model(model, runtime, threads=0)

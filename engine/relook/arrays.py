@@ -8,3 +8,4 @@ import numpy.typing as npt
 Image: TypeAlias = npt.NDArray[Any]  # uint8: height x width, or height x width x RGB
 Floats: TypeAlias = npt.NDArray[Any]
 Box: TypeAlias = tuple[int, int, int, int]  # left, top, right, bottom; the last two exclusive
+Shares = tuple[float, float, float, float]  # a box, in shares of the screen

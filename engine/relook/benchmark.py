@@ -34,8 +34,8 @@ class OutlinesOnly(Analyser):
     """Relook without view quality, motion, findings or alerts: what those are measured against."""
 
     def update(self, prepared: Prepared, outlines: list[Outline], at_end: bool = False) -> Observation:
-        frame = prepared.frame
-        return Observation(frame.index, frame.time, prepared.field, View.CLEAR, tuple(outlines), (), (), {})
+        frame, seen = prepared.frame, (prepared.field, View.CLEAR, tuple(outlines))
+        return Observation(frame.index, frame.time, *seen, (), (), {}, (frame.width, frame.height))
 
 
 def benchmark(runtime: Runtime, video: Path | None) -> dict[str, Any]:
@@ -84,9 +84,9 @@ def benchmark(runtime: Runtime, video: Path | None) -> dict[str, Any]:
 
 
 def _decoded(path: Path) -> Generator[Frame, None, None]:
-    from relook.video.file import VideoFile
+    from relook.video.sources import open_video
 
-    with VideoFile(path) as video:
+    with open_video(path) as video:
         yield from islice(video, MAX_FRAMES)
 
 

@@ -11,10 +11,10 @@ from relook.errors import RelookError
 stderr = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 
 
-def describe(error: RelookError | OSError) -> str:
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
-    return str(error)
+def describe(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error) if isinstance(error, RelookError | OSError) else f"{type(error).__name__}: {error}"
 
 
 def run_command(command: Callable[[], object]) -> None:

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import FileIO
+from itertools import count
 from pathlib import Path
 
 from relook.errors import RelookError
@@ -18,12 +20,27 @@ def require_file(path: Path) -> None:
 
 
 @contextmanager
-def written_whole(path: Path) -> Iterator[Path]:
+def written_whole(path: Path, private: bool = False) -> Iterator[Path]:
     """Give a path to write to, which becomes `path` only if the block ends without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
     try:
+        partial.touch(0o600 if private else 0o666)
         yield partial
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def open_private(path: Path, mode: str) -> FileIO:
+    """Unbuffered, and if it is new, readable by its owner only."""
+    return FileIO(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+def make_new_folder(wanted: Path) -> Path:
+    """For its owner only; with -2, -3 and so on where the name is taken."""
+    wanted.parent.mkdir(0o700, parents=True, exist_ok=True)
+    names = (wanted.with_name(wanted.name + f"-{number}" * (number > 1)) for number in count(1))
+    folder = next(name for name in names if not name.exists())
+    folder.mkdir(0o700)
+    return folder

@@ -35,6 +35,6 @@ def encode_image(image: Image, suffix: str) -> bytes:
     return cv2.imencode(suffix, bgr)[1].tobytes()
 
 
-def write_image(path: Path, image: Image) -> None:
-    with written_whole(path) as partial:
+def write_image(path: Path, image: Image, private: bool = False) -> None:
+    with written_whole(path, private) as partial:
         partial.write_bytes(encode_image(image, path.suffix))

@@ -9,7 +9,7 @@ from relook.vision.outlines import Outline
 from relook.vision.view import View
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Observation:
     index: int
     time: float  # seconds from the first frame
@@ -19,6 +19,9 @@ class Observation:
     findings: tuple[Finding, ...]  # all so far
     alerts: tuple[Alert, ...]  # all so far
     directions: Mapping[int, int]  # an open alert's id, and the clock direction now, where it is known
+    screen: tuple[int, int]  # the displayed frame's width and height
+    withdrawal_from: float | None = None
+    treating: bool = False  # then nothing is outlined or counted
 
     @property
     def open_alerts(self) -> list[Alert]:

@@ -1,9 +1,12 @@
 import cmath
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from flights import Leg, examine, fly, glimpse, moments, new_procedure
 from relook import ExaminedBy, RelookError, View
+from relook.findings.procedure import Procedure
 
 RIGHT = 0.8 + 0j
 BLIND = View.WALL_CONTACT
@@ -150,3 +153,38 @@ def test_another_polyp_at_the_same_spot_after_a_splash_is_not_silenced():
 
 def test_one_bad_frame_does_not_turn_fading_into_leaving():
     assert not fly([Leg(0.7), Leg(0.2, score=0), Leg(0.04, view=BLIND, score=0), Leg(3, score=0)], [0]).alerts
+
+
+def fly_with(marks, legs, polyps):
+    """`marks` maps a time to what the user does then."""
+    procedure, states = new_procedure(), {}
+    for moment in moments(legs, polyps):
+        procedure.update(moment)
+        if mark := marks.get(round(moment.time, 3)):
+            mark(procedure)
+        states[round(moment.time, 3)] = procedure.is_treating, len(procedure.outlines)
+    return procedure, states
+
+
+def test_treating_silences_everything_until_the_scope_has_left_the_place():
+    legs = [Leg(6), Leg(3, view=View.WALL_CONTACT), Leg(12), Leg(1, 3), Leg(12, 3)]
+    procedure, states = fly_with({1: Procedure.toggle_treating}, legs, [0, 3])
+    assert {states[time] for time in (2, 8, 20, 28)} == {(True, 0)} and states[32] == (False, 1)
+    assert procedure.findings[0].examined_by is ExaminedBy.USER and procedure.findings[1].first_seen > 29
+    assert not procedure.alerts
+
+
+@given(st.lists(st.sampled_from(["dismiss", "examine", "treat", "caecum"]), max_size=6))
+def test_undo_takes_back_any_marks(names):
+    procedure = fly(glimpse(0.8), [0.8], withdrawal_from=None)
+    before = procedure.findings, procedure.alerts, procedure.settings, False
+    for name in names:
+        {
+            "dismiss": lambda: procedure.dismiss_alert(1),
+            "examine": lambda: procedure.mark_examined(1),
+            "treat": procedure.toggle_treating,
+            "caecum": procedure.start_withdrawal,
+        }[name]()
+    while procedure.undo():
+        pass
+    assert (procedure.findings, procedure.alerts, procedure.settings, procedure.is_treating) == before

@@ -27,7 +27,7 @@ class Format(enum.StrEnum):
 
 
 def _require_training_extra() -> None:
-    if not all(map(find_spec, ("lightning", "timm", "einops", "onnxscript", "pydantic", "matplotlib"))):
+    if not all(map(find_spec, ("lightning", "timm", "einops", "onnxscript", "matplotlib"))):
         raise RelookError('Training is not installed. In the checkout, run: pip install ".[train]"')
 
 

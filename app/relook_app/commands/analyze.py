@@ -8,7 +8,7 @@ from relook.console import stderr
 from relook.report.document import Report
 from relook.report.folder import write_reports
 from relook.settings import Settings
-from relook.video.file import VideoFile
+from relook.video.sources import open_video
 from relook.vision.view import View
 from relook_app.commands.batch import Batch, output_names, progress_bar
 from relook_app.commands.opening import Choice, announce
@@ -22,7 +22,7 @@ def analyze_videos(
     with closing(choice.open()) as runtime, progress_bar() as progress:
         task = progress.add_task("")
         for path, name in output_names(videos).items():
-            with batch.attempt(), VideoFile(path) as video:
+            with batch.attempt(), open_video(path) as video:
                 announce(runtime)
                 progress.reset(task, total=video.stated_duration, description=path.name)
                 report = write_reports(

@@ -11,6 +11,13 @@ from rich.table import Column, Table
 
 from relook.benchmark import benchmark
 from relook_app.commands.opening import Choice, announce
+from relook_app.commands.window import require_window
+from relook_app.window.overrides import Overrides
+
+WINDOW_FIGURES = """{runtime}, in a window of {window[0]}x{window[1]}
+Of {frames} frames, {analysed_share:.1%} were analysed and {shown_share:.1%} shown.
+From decoded to painted outline: p50 {decoded_to_painted[p50_ms]} ms, p99 {decoded_to_painted[p99_ms]} ms.
+A frame lasts {frame_ms} ms, and {outlined_share:.0%} of them had an outline."""
 
 
 def run_benchmark(video: Path | None, choice: Choice, as_json: bool) -> None:
@@ -21,6 +28,17 @@ def run_benchmark(video: Path | None, choice: Choice, as_json: bool) -> None:
         print(json.dumps(result, indent=2))
     else:
         _print_tables(result)
+
+
+def run_window_benchmark(video: Path, overrides: Overrides, seconds: float, as_json: bool) -> None:
+    from relook.video.file import VideoFile
+
+    VideoFile(video).close()
+    require_window(overrides)
+    from relook_app.window.meter import measure_window
+
+    result = measure_window(video, overrides, seconds)
+    print(json.dumps(result, indent=2) if as_json else WINDOW_FIGURES.format(**result))
 
 
 def _print_tables(result: dict[str, Any]) -> None:

@@ -1,8 +1,6 @@
 """`relook doctor`."""
 
 import platform
-import sys
-from pathlib import Path
 
 from rich.console import Console
 from rich.table import Table
@@ -12,13 +10,14 @@ import relook
 from relook.runtimes import RUNTIMES
 from relook.runtimes.diagnosis import Check, diagnose_runtimes
 from relook_app.window.display import display_fault
+from relook_app.window.qt_libraries import FOR_SOUND, missing_libraries, remedy_for
 
 
 def print_diagnosis(model: str) -> bool:
     """Whether Relook can analyse anything here."""
-    runtimes = diagnose_runtimes(relook.load_model(model))
+    runtimes = diagnose_runtimes(relook.load_model("fast" if model == "auto" else model))
     table = Table(box=None, show_header=False, padding=(0, 2, 0, 0))
-    for check in (*runtimes, _video(), _capture_devices(), _display()):
+    for check in (*runtimes, _video(), _capture_devices(), _display(), _sound()):
         verdict = "[green]ok" if check.ok else "[yellow]no"
         table.add_row(Text.from_markup(verdict), check.subject, f"{check.detail}\n{check.remedy}".strip())
     console = Console(markup=False, highlight=False)
@@ -37,11 +36,19 @@ def _video() -> Check:
 
 
 def _capture_devices() -> Check:
-    if sys.platform != "linux":
-        return Check("capture devices", False, "not listed on this system")
-    devices = sorted(map(str, Path("/dev").glob("video*")))
-    remedy = "" if devices else "Recordings need none."
-    return Check("capture devices", bool(devices), ", ".join(devices) or "none found", remedy)
+    if not _video().ok:
+        return Check("capture devices", False, "they need PyAV")
+    from relook.video.devices import list_devices
+
+    devices = [f"{device.source} ({device.description})" for device in list_devices()]
+    remedy = "" if devices else "Recordings and streams need none."
+    return Check("capture devices", bool(devices), "\n".join(devices) or "none found", remedy)
+
+
+def _sound() -> Check:
+    if missing := missing_libraries(FOR_SOUND):
+        return Check("sound", False, f"Qt needs {', '.join(missing)}", remedy_for(missing))
+    return Check("sound", True, "Qt has its libraries; the room check plays the sounds")
 
 
 def _display() -> Check:

@@ -4,17 +4,16 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from relook.console import stderr
-from relook.model import load_model
-from relook.runtimes import Runtime, open_runtime, threads_beside_decoding
+from relook.runtimes import Runtime
+from relook.runtimes.failover import open_model
 
 
 class Choice(NamedTuple):
-    model: str = "fast"
+    model: str = "auto"
     runtime: str = "auto"
 
-    def open(self) -> Runtime:
-        model = load_model(self.model)
-        return open_runtime(model, str(self.runtime), threads_beside_decoding(model))
+    def open(self, threads: int | None = None) -> Runtime:
+        return open_model(self.model, str(self.runtime), threads)
 
 
 @lru_cache(maxsize=1)

@@ -6,7 +6,7 @@ import sys
 from importlib.util import find_spec
 from typing import NamedTuple
 
-from relook_app.window.qt_libraries import install_command, missing_libraries
+from relook_app.window.qt_libraries import ALWAYS, ON_X11, missing_libraries, remedy_for
 
 
 class Fault(NamedTuple):
@@ -24,10 +24,8 @@ def display_fault() -> Fault | None:
     if find_spec("PyQt6") is None:
         return Fault("PyQt6 is not installed", "Run: pip install pyqt6")
     on_x11 = sys.platform == "linux" and chosen in ("", "xcb")
-    if missing := missing_libraries(on_x11):
-        command = install_command(missing)
-        remedy = f"Run: sudo {' '.join(command)}" if command else "Install them with the system's packages."
-        return Fault(f"Qt needs {', '.join(missing)}", remedy)
+    if missing := missing_libraries(ALWAYS | ON_X11 if on_x11 else ALWAYS):
+        return Fault(f"Qt needs {', '.join(missing)}", remedy_for(missing))
     if on_x11 and not _x_server_answers():
         return Fault(f"display {os.environ.get('DISPLAY')} does not answer", "Check the DISPLAY variable.")
     return None

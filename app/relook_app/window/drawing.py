@@ -2,7 +2,6 @@
 
 from PyQt6.QtCore import QPointF, Qt
 from PyQt6.QtGui import QPainter, QPen, QPolygonF
-from PyQt6.QtWidgets import QLabel
 
 from relook.arrays import Floats
 from relook_app.window import theme
@@ -15,15 +14,6 @@ def polygon(points: Floats) -> QPolygonF:
 def draw_outline(painter: QPainter, points: Floats, width: float) -> None:
     """No fill, so that the polyp's surface stays visible; a dark edge, so that it shows on glare."""
     curve = polygon(points)
-    for colour, stroke in ((theme.SHADOW, width + 2), (theme.OUTLINE, width)):
+    for colour, stroke in ((theme.SHADOW, 2 * width), (theme.OUTLINE, width)):
         painter.setPen(QPen(colour, stroke, join=Qt.PenJoinStyle.RoundJoin))
         painter.drawPolygon(curve)
-
-
-def label(role: str, text: str = "", wrap: bool = True) -> QLabel:
-    """Plain text always: file names and error messages must not be read as markup."""
-    widget = QLabel(text)
-    widget.setObjectName(role)
-    widget.setTextFormat(Qt.TextFormat.PlainText)
-    widget.setWordWrap(wrap)
-    return widget

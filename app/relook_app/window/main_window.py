@@ -1,258 +1,238 @@
-"""The window: a recording plays on the left, and what was found stands on the right."""
+"""The window: it holds one page at a time, and gives it the keys."""
 
-import logging
-import signal
-import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from PyQt6.QtCore import Qt, pyqtSignal
-from PyQt6.QtGui import QCloseEvent, QIcon, QKeySequence, QShortcut
-from PyQt6.QtWidgets import (
-    QApplication,
-    QFileDialog,
-    QGridLayout,
-    QHBoxLayout,
-    QMainWindow,
-    QProgressBar,
-    QPushButton,
-    QVBoxLayout,
-    QWidget,
+from PyQt6.QtCore import QTimer
+from PyQt6.QtGui import (
+    QCloseEvent,
+    QDragEnterEvent,
+    QDropEvent,
+    QIcon,
+    QKeyEvent,
+    QKeySequence,
+    QResizeEvent,
+    QShortcut,
 )
+from PyQt6.QtWidgets import QLayout, QMainWindow, QWidget
 
 import relook_assets
+from relook.console import describe
 from relook.errors import RelookError
-from relook.findings.moment import LONGEST_STEP
-from relook.findings.procedure import Procedure
+from relook.live.capture import check_source
 from relook.report import wording
-from relook.runtimes import Runtime
-from relook.settings import Settings
-from relook.vision.view import View
-from relook_app.window import side_panel, theme
-from relook_app.window.drawing import label
-from relook_app.window.player import Player, Shown
-from relook_app.window.video_view import VideoView
+from relook.review.recording import Recording
+from relook.video.addresses import without_secrets
+from relook.video.devices import Mode
+from relook_app.actions import Action
+from relook_app.preferences import Preferences, load_preferences
+from relook_app.window import theme
+from relook_app.window.context import Context
+from relook_app.window.home_page import HomePage
+from relook_app.window.key_sheet import KeySheet
+from relook_app.window.live_page import LivePage
+from relook_app.window.overrides import Overrides
+from relook_app.window.recovery import RecoveryOffer
+from relook_app.window.replay_page import ReplayPage
+from relook_app.window.settings_dialog import SettingsDialog
+from relook_app.window.sounds import Speaker
+from relook_app.window.stage import REFRESH_MS, Stage
+from relook_app.window.widgets import ask_path, button, column, label, row
 
-KEEPING_UP = 0.9  # share of frames analysed
-STARTING = "Starting"  # a runtime cannot be stopped while it compiles
-KEYS = "D dismiss alert · E mark examined · W start withdrawal · F full screen"
+SPACING = 8
 
 
 class MainWindow(QMainWindow):
-    warned = pyqtSignal(str)
-
-    def __init__(self, open_runtime: Callable[[], Runtime]) -> None:
+    def __init__(self, overrides: Overrides | None = None, preferences: Preferences | None = None) -> None:
         super().__init__()
-        self._open_runtime = open_runtime
-        self._player: Player | None = None
-        self._playing: tuple[Path, Settings] | None = None
-        self._halted = ""  # why nothing is being analysed, if so
-        self._warnings: list[str] = []
-        self.failure: str | None = None
-
-        self.view, self.panel = VideoView(), side_panel.SidePanel()
-        self.state, self.notice, self.withdrawal = label("state"), label("notice"), label("quiet")
-        self.runtime, self.clock = label("quiet"), label("clock", wrap=False)
-        self.progress = QProgressBar()
-        self.progress.setTextVisible(False)
-        self.play_button = self._button("Pause", "Space", self.toggle_pause)
-        self._lay_out(
-            self._button("Restart", "R", self.restart), self._button("Open…", "O", self._ask_for_file)
-        )
-        for key, action in (
-            ("D", lambda: self._mark(_dismiss_newest)),
-            ("E", lambda: self._mark(_examine_newest)),
-            ("W", lambda: self._mark(Procedure.start_withdrawal)),
-            ("F", lambda: self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)),
-        ):
-            self._bind(key, action)
-        self.warned.connect(self._warn)
-        self.setStyleSheet(theme.STYLE)
+        preferences, complaint = (preferences, "") if preferences else load_preferences()
+        self.context = Context(preferences, overrides or Overrides(), Speaker(self))
+        if complaint:
+            self.context.warn(complaint)
+        self.page: Stage | HomePage | None = None
+        self.key_sheet: KeySheet | None = None
+        self._shortcuts: list[QShortcut] = []
+        self._scale = 0.0
+        self._handlers: dict[Action, Callable[[], object]] = {
+            Action.MUTE: self._toggle_sounds,
+            Action.OPEN: self._ask_for_recording,
+            Action.FULL_SCREEN: lambda: self.showNormal() if self.isFullScreen() else self.showFullScreen(),
+            Action.KEYS: self._toggle_keys,
+        }
+        self.offer = RecoveryOffer(self.context, self.replay, self._take_up)
+        self.hint, self._home = label("quiet", wrap=False), button("Start page", self.go_home, "small")
+        buttons = self._home, button("Settings", self.open_settings, "small")
+        body, footer = QWidget(), row(*buttons, self.hint, None, label("quiet", wording.NOTICE, wrap=False))
+        self._layout = column(self.offer, footer, parent=body)
+        self.setCentralWidget(body)
+        self.setAcceptDrops(True)
         self.setWindowIcon(QIcon(str(relook_assets.ICON)))
-        self.resize(1340, 700)
+        self.setMinimumSize(960, 560)
+        self.resize(1340, 720)
+        self._restyle()
+        self._bind_keys()
+        timer = QTimer(self)
+        timer.timeout.connect(self._refresh)
+        timer.start(REFRESH_MS)
 
-    def play(self, path: Path, settings: Settings) -> None:
-        self._stop()
-        self._playing, self._warnings = (path, settings), []
-        self.setWindowTitle(f"{path.name} · Relook")
-        self.view.present(None, "Getting ready…")
-        self.panel.present(None)
-        self._halt(STARTING)
-        self._player = player = Player(path, self._open_runtime, settings)
-        player.room = self.view.room
-        player.started.connect(self._on_started)
-        player.updated.connect(self._on_updated)
-        player.ended.connect(self._on_ended)
-        player.failed.connect(self._on_failed)
-        player.start()
+    def go_home(self) -> None:
+        self._open("", lambda: HomePage(self.context, partial(self.go_live, check_first=True), self.replay))
 
-    def restart(self) -> None:
-        if self._playing and self._halted != STARTING:
-            self.play(*self._playing)
+    def go_live(self, source: str, mode: Mode | None = None, check_first: bool = False) -> None:
+        def make_page() -> LivePage:
+            check_source(source)
+            return LivePage(self.context, source, mode, check_first)
 
-    def toggle_pause(self) -> None:
-        if self._player and self._halted in ("", "Paused"):
-            self._player.set_paused(not self._halted)
-            self._halt("" if self._halted else "Paused")
+        self._open(without_secrets(source), make_page)
+
+    def replay(self, path: Path, withdrawal_from: float | None = None) -> None:
+        def make_page() -> ReplayPage:
+            recording = Recording.open(path, self.context.opener(), self.context.settings(withdrawal_from))
+            if path != relook_assets.DEMO_CLIP:
+                self.context.preferences.remember(recording.path)
+            return ReplayPage(self.context, recording)
+
+        self._open(path.name, make_page)
+
+    def open_settings(self) -> SettingsDialog:
+        dialog = self.findChild(SettingsDialog) or SettingsDialog(
+            self, self.context.preferences, self._on_settings
+        )
+        dialog.show()
+        return dialog
+
+    def act(self, action: Action) -> None:
+        page = self.page
+        if isinstance(page, LivePage) and page.check.pedal.isChecked():
+            page.check.echo(self.context.key(action), action)
+        elif action is Action.CONTINUE and self.offer.go_on.isVisible():
+            self.offer.go_on.click()
+        elif handler := self._handlers.get(action):
+            handler()
+        elif isinstance(page, Stage):
+            page.act(action)
+
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        """Only keys with no action come here."""
+        if event and isinstance(self.page, LivePage) and self.page.check.pedal.isChecked():
+            self.page.check.echo(QKeySequence(event.keyCombination()).toString(), None)
+
+    def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
+        if event and _dropped(event):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent | None) -> None:
+        if event and (path := _dropped(event)):
+            self.replay(path)
+
+    def resizeEvent(self, event: QResizeEvent | None) -> None:
+        self._restyle()
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
         self.hide()
-        self._stop()
+        if isinstance(self.page, Stage):
+            self.page.shut()
 
-    def _button(self, text: str, key: str, action: Callable[[], None]) -> QPushButton:
-        button = QPushButton(text)
-        button.setToolTip(key)
-        button.setMinimumWidth(90)
-        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        button.clicked.connect(action)
-        self._bind(key, action)
-        return button
+    @property
+    def _is_in_procedure(self) -> bool:
+        return isinstance(self.page, LivePage) and self.page.is_in_procedure
 
-    def _bind(self, key: str, action: Callable[[], None]) -> None:
-        shortcut = QShortcut(QKeySequence(key), self)
-        shortcut.setAutoRepeat(False)  # a held key must not dismiss one alert after another
-        shortcut.activated.connect(action)
+    def _may_leave(self) -> bool:
+        if self._is_in_procedure:
+            self.context.say(f"End the procedure first, with {self.context.key(Action.END)}")
+        return not self._is_in_procedure
 
-    def _lay_out(self, *buttons: QPushButton) -> None:
-        controls = QHBoxLayout()
-        controls.setSpacing(10)
-        for widget in (self.play_button, *buttons, self.progress, self.clock):
-            controls.addWidget(widget)
-        side = QVBoxLayout()
-        for part in (self.state, self.notice, self.panel, self.withdrawal, self.runtime):
-            part.setFixedWidth(side_panel.WIDTH)
-            side.addWidget(part, stretch=part is self.panel)
-        body = QWidget()
-        grid = QGridLayout(body)
-        grid.setHorizontalSpacing(14)
-        grid.addWidget(self.view, 0, 0)
-        grid.addLayout(controls, 1, 0)
-        footer = QHBoxLayout()
-        footer.addWidget(label("quiet", KEYS), 1)
-        footer.addWidget(label("quiet", wording.NOTICE, wrap=False))
-        grid.addLayout(footer, 2, 0, 1, 2)
-        grid.addLayout(side, 0, 1, 2, 1)
-        grid.setRowStretch(0, 1)
-        grid.setColumnStretch(0, 1)
-        self.setCentralWidget(body)
+    def _open(self, title: str, make_page: Callable[[], Stage | HomePage]) -> None:
+        """A page that cannot be made leaves the present one as it is."""
+        if not self._may_leave():
+            return
+        try:
+            page = make_page()
+        except (RelookError, OSError) as error:
+            self.context.warn(describe(error))
+            if self.page is None:
+                self.go_home()
+            return
+        if self.page:
+            if isinstance(self.page, Stage):
+                self.page.shut()
+            self._layout.removeWidget(self.page)
+            self.page.hide()
+            self.page.deleteLater()
+        self.page = page
+        self._layout.insertWidget(1, page, 1)
+        self.setWindowTitle(f"{title} · Relook" if title else "Relook")
+        self._space_out()
+        self._refresh()
+        page.refresh()
+        if title:
+            self.context.preferences.save()
 
-    def _ask_for_file(self) -> None:
-        if self._halted != STARTING and (name := QFileDialog.getOpenFileName(self, "Open a recording")[0]):
-            settings = self._playing[1] if self._playing else Settings()
-            self.play(Path(name), Settings(settings.sensitivity, settings.examined_after))
+    def _ask_for_recording(self) -> None:
+        if self._may_leave():
+            ask_path(self, "Open a recording", self.replay)
 
-    def _mark(self, mark: Callable[[Procedure], object]) -> None:
-        if self._player:
-            self._player.mark(mark)
+    def _take_up(self, folder: Path) -> None:
+        if isinstance(self.page, LivePage):
+            self.page.take_up(folder)
 
-    def _stop(self) -> None:
-        if player := self._player:
-            self._player = None
-            player.stop()
+    def _refresh(self) -> None:
+        self.offer.present(isinstance(self.page, LivePage), self._is_in_procedure)
+        self._home.setEnabled(isinstance(self.page, Stage) and not self._is_in_procedure)
+        muted = "" if self.context.preferences.sounds else " · Sounds are muted"
+        self.hint.setText(f"{self.context.key(Action.KEYS)} shows the keys{muted}")
+        if isinstance(self.page, HomePage):
+            self.page.refresh()
 
-    def _is_current(self) -> bool:
-        """A stopped player's signals may still be on their way."""
-        return self._player is not None and self.sender() is self._player
+    def _on_settings(self) -> None:
+        self.context.preferences.save()
+        self._bind_keys()
+        if isinstance(self.page, LivePage):
+            self.page.rearrange()
 
-    def _on_started(self, runtime: str) -> None:
-        if self._is_current():
-            self.runtime.setText(runtime)
-            self._halt("")
+    def _bind_keys(self) -> None:
+        for shortcut in self._shortcuts:
+            shortcut.setEnabled(False)
+            shortcut.deleteLater()
+        self._shortcuts = [
+            QShortcut(QKeySequence(self.context.preferences.key(action)), self) for action in Action
+        ]
+        for action, shortcut in zip(Action, self._shortcuts, strict=True):
+            # A foot resting on a pedal must not dismiss one alert after another.
+            shortcut.setAutoRepeat(action in (Action.BACK, Action.FORWARD))
+            shortcut.activated.connect(partial(self.act, action))
 
-    def _on_updated(self) -> None:
-        if self._player and (shown := self._player.latest) and shown is not self.view.shown:
-            self._player.room = self.view.room
-            self._present(shown)
+    def _toggle_sounds(self) -> None:
+        saved = self.context.preferences
+        saved.sounds = not saved.sounds
+        saved.save()
+        self.context.say("Sounds are on" if saved.sounds else "Sounds are muted")
 
-    def _on_ended(self, damage: list[str]) -> None:
-        if self._is_current():
-            self._warnings += [f"Not analysed in full: {fault}." for fault in damage]
-            self._halt("Finished")
+    def _toggle_keys(self) -> None:
+        was_shown = self.key_sheet is not None and self.key_sheet.isVisible()
+        if self.key_sheet:
+            self.key_sheet.hide()
+            self.key_sheet.deleteLater()
+        usable = self._handlers | (self.page.handlers if isinstance(self.page, Stage) else {})
+        self.key_sheet = (
+            None if was_shown else KeySheet(self, self.context, [a for a in Action if a in usable])
+        )
 
-    def _on_failed(self, cause: str) -> None:
-        if self._is_current():
-            self._stop()
-            self.failure = cause
-            self._halt("Analysis failed", "bad")
-            self.view.present(self.view.shown, f"Not analysing\n\n{cause}")
+    def _restyle(self) -> None:
+        if (scale := theme.scale_for(self.width(), self.height())) != self._scale:
+            self._scale = scale
+            self.setStyleSheet(theme.style(scale))
+            self._space_out()
 
-    def _warn(self, message: str) -> None:
-        self._warnings.append(message)
-        self._show_notices()
-
-    def _present(self, shown: Shown) -> None:
-        observation = shown.observation
-        self.view.present(shown)
-        self.panel.present(observation)
-        self.progress.setValue(round(100 * observation.time / shown.duration) if shown.duration else 0)
-        total = f" / {wording.timestamp(shown.duration)}" if shown.duration else ""
-        self.clock.setText(wording.timestamp(observation.time) + total)
-        self.withdrawal.setText(_withdrawal_text(shown))
-        self._show_notices()
-        if not self._halted:
-            clear = observation.view is View.CLEAR
-            self._set_state(
-                "Analysing" if clear else wording.VIEWS[observation.view], "good" if clear else ""
-            )
-
-    def _halt(self, reason: str, tone: str = "") -> None:
-        self._halted = reason
-        self._set_state(reason or "Analysing", tone if reason else "good")
-        self.play_button.setText("Play" if reason == "Paused" else "Pause")
-        self.play_button.setEnabled(reason in ("", "Paused"))
-        self._show_notices()
-
-    def _set_state(self, text: str, tone: str) -> None:
-        self.state.setText(text)
-        if self.state.property("tone") != tone and (style := self.state.style()):
-            self.state.setProperty("tone", tone)
-            style.polish(self.state)
-
-    def _show_notices(self) -> None:
-        share = self.view.shown.analysed_share if self.view.shown else 1
-        behind = [f"This machine cannot keep up: {share:.0%} of frames are analysed."] * (share < KEEPING_UP)
-        self.notice.setText("\n".join(self._warnings + behind))
-        self.notice.setVisible(bool(self.notice.text()))
+    def _space_out(self) -> None:
+        spacing = round(SPACING * self._scale)
+        self._layout.setContentsMargins(*[spacing] * 4)
+        for layout in self.findChildren(QLayout):
+            if layout.spacing():
+                layout.setSpacing(spacing)
 
 
-def _withdrawal_text(shown: Shown) -> str:
-    if shown.withdrawal_from is None:
-        return wording.NOT_CHECKED
-    if (
-        elapsed := shown.observation.time - shown.withdrawal_from
-    ) < -LONGEST_STEP:  # analysis is a frame ahead
-        return f"Unseen stretches are checked from {wording.timestamp(shown.withdrawal_from)}."
-    return f"Withdrawal {wording.timestamp(max(elapsed, 0))}"
-
-
-def _dismiss_newest(procedure: Procedure) -> None:
-    if alerts := [alert for alert in procedure.alerts if alert.is_open]:
-        procedure.dismiss_alert(alerts[-1].id)
-
-
-def _examine_newest(procedure: Procedure) -> None:
-    """The polyp in view if there is one, or else that of the newest alert."""
-    alerted = [alert.finding for alert in reversed(procedure.alerts) if alert.is_open]
-    if finding := next(filter(None, [outline.finding for outline in procedure.outlines] + alerted), None):
-        procedure.mark_examined(finding)
-
-
-class _WarningsToWindow(logging.Handler):
-    def __init__(self, window: MainWindow) -> None:
-        super().__init__(logging.WARNING)
-        self._window = window
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._window.warned.emit(record.getMessage())
-
-
-def run_window(video: Path, open_runtime: Callable[[], Runtime], settings: Settings) -> None:
-    application = QApplication(sys.argv[:1])
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would never let Python see Ctrl-C
-    window = MainWindow(open_runtime)
-    logging.getLogger("relook").addHandler(_WarningsToWindow(window))
-    window.show()
-    window.play(video, settings)
-    application.exec()
-    if window.failure:
-        raise RelookError(window.failure)
+def _dropped(event: QDropEvent) -> Path | None:
+    data = event.mimeData()
+    return next((Path(url.toLocalFile()) for url in data.urls() if url.isLocalFile()), None) if data else None

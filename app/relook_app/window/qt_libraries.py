@@ -3,6 +3,7 @@
 import ctypes
 import shutil
 import sys
+from collections.abc import Iterable
 
 # Each with its Debian package, which brings the library's own dependencies.
 ALWAYS = {
@@ -24,16 +25,22 @@ ON_X11 = {
     "libxcb-xfixes.so.0": "libxcb-xfixes0",
     "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
 }
+FOR_SOUND = {"libpulse.so.0": "libpulse0", "libva.so.2": "libva2", "libva-drm.so.2": "libva-drm2"}
+EVERY = ALWAYS | ON_X11 | FOR_SOUND
 
 
-def missing_libraries(on_x11: bool = True) -> list[str]:
-    needed = [*ALWAYS, *(ON_X11 if on_x11 else ())] if sys.platform == "linux" else []
-    return [library for library in needed if not _loads(library)]
+def missing_libraries(wanted: Iterable[str] = EVERY) -> list[str]:
+    return [library for library in wanted if sys.platform == "linux" and not _loads(library)]
+
+
+def remedy_for(libraries: list[str]) -> str:
+    command = install_command(libraries)
+    return f"Run: sudo {' '.join(command)}" if command else "Install them with the system's packages."
 
 
 def install_command(libraries: list[str]) -> list[str] | None:
     if shutil.which("apt-get"):
-        return ["apt-get", "install", "-y", *((ALWAYS | ON_X11)[library] for library in libraries)]
+        return ["apt-get", "install", "-y", *(EVERY[library] for library in libraries)]
     return None
 
 

@@ -1,82 +1,155 @@
-"""The picture, with its outlines, the analysed field's corners and the alert's arrow."""
+"""The picture, with its outlines, the analysed field's corners, the alert's arrow and any banner."""
+
+from dataclasses import dataclass
 
 import numpy as np
-from PyQt6.QtCore import QRectF, Qt
-from PyQt6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
+from PyQt6.QtCore import QPointF, QRect, QRectF, Qt, pyqtSignal
+from PyQt6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen
 from PyQt6.QtWidgets import QWidget
 
-from relook.arrays import Floats
+from relook.arrays import Floats, Image
+from relook.observation import Observation
 from relook.report.marks import rim_arrow, shown_alert
+from relook.video.frame import Frame
 from relook.vision.view import View
 from relook_app.window import theme
 from relook_app.window.drawing import draw_outline, polygon
-from relook_app.window.player import Shown
+from relook_app.window.status import Status
 
 CORNER = 0.035  # spans
+CENTRED = Qt.AlignmentFlag.AlignCenter.value | Qt.TextFlag.TextWordWrap.value
+
+
+@dataclass(frozen=True)
+class Scene:
+    status: Status
+    frame: Frame | None = None  # without one, the banner fills the view
+    observation: Observation | None = None  # with its outlines where they belong on that frame
 
 
 class VideoView(QWidget):
-    def __init__(self) -> None:
+    painted = pyqtSignal(object)  # the Scene
+    box_drawn = pyqtSignal(tuple)  # in shares of the frame
+
+    def __init__(self, scene: Scene) -> None:
         super().__init__()
-        self.shown: Shown | None = None
-        self._curtain = ""
-        self.setMinimumSize(480, 360)
+        self.scene = scene
+        self._picture: tuple[Frame, Image] | None = None
+        self._takes_box = False
+        self._drag: tuple[QPointF, QPointF] | None = None
+        self.setMinimumSize(480, 270)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
 
-    @property
-    def room(self) -> tuple[int, int]:
-        return round(self.width() * self.devicePixelRatioF()), round(self.height() * self.devicePixelRatioF())
+    def present(self, scene: Scene) -> None:
+        before, self.scene = self.scene, scene
+        if scene.frame is not before.frame or scene.status != before.status:
+            self.update()
+        elif scene.observation is not before.observation:
+            self.update(self._marked_area(before).united(self._marked_area(scene)))
 
-    def present(self, shown: Shown | None, curtain: str = "") -> None:
-        """A `curtain` dims the picture behind these words, and nothing is drawn on it."""
-        self.shown, self._curtain = shown, curtain
-        self.update()
+    def ask_for_box(self, asking: bool) -> None:
+        self._takes_box = asking
+        self.setCursor(Qt.CursorShape.CrossCursor if asking else Qt.CursorShape.ArrowCursor)
 
-    def to_widget(self, points: Floats) -> Floats:
-        assert self.shown is not None
-        frame, widget = np.array(self.shown.frame_size), np.array([self.width(), self.height()])
-        return (points - frame / 2) * (widget / frame).min() + widget / 2
+    def to_widget(self, points: Floats, screen: tuple[int, int]) -> Floats:
+        area = self._picture_area()
+        return points / screen * (area.width(), area.height()) + (area.left(), area.top())
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        if event and self._takes_box:
+            self._drag = event.position(), event.position()
+
+    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
+        if event and self._drag:
+            self._drag = self._drag[0], event.position()
+            self.update()
+
+    def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
+        if event and self._drag:
+            area, start = QRectF(self._picture_area()), self._drag[0]
+            self._drag = None
+            box = QRectF(start, event.position()).normalized().intersected(area).translated(-area.topLeft())
+            shares = np.divide(np.array(box.getCoords(), float), [area.width(), area.height()] * 2)
+            self.box_drawn.emit(tuple(shares.clip(0, 1).tolist()))
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
+        scene = self.scene
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), Qt.GlobalColor.black)
-            if self.shown:
-                self._paint_picture(painter, self.shown)
+            if scene.frame:
+                painter.drawImage(self._picture_area(), self._image(scene.frame))
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            if self._curtain:
-                self._paint_curtain(painter)
-            elif self.shown:
-                self._paint_marks(painter, self.shown)
+            if scene.status.banner:
+                self._paint_banner(painter, scene)
+            elif scene.observation:
+                self._paint_marks(painter, scene.observation)
+            if self._drag:
+                painter.setPen(QPen(theme.OUTLINE, self._stroke))
+                painter.setBrush(Qt.BrushStyle.NoBrush)
+                painter.drawRect(QRectF(*self._drag))
+        self.painted.emit(scene)
 
-    def _paint_picture(self, painter: QPainter, shown: Shown) -> None:
-        height, width, _ = shown.picture.shape
-        image = QImage(shown.picture.data, width, height, 3 * width, QImage.Format.Format_RGB888)  # type: ignore[call-overload]
-        painter.drawImage(polygon(self.to_widget(np.array([(0, 0), shown.frame_size]))).boundingRect(), image)
+    @property
+    def _stroke(self) -> float:
+        return max(self.height() / 340, 1.5)
 
-    def _paint_marks(self, painter: QPainter, shown: Shown) -> None:
-        observation, field = shown.observation, shown.observation.field
-        stroke = max(self.height() / 400, 1.5)
-        if observation.view is not View.NO_PICTURE:
-            painter.setPen(QPen(theme.CORNERS, stroke))
+    def _picture_area(self) -> QRect:
+        frame = self.scene.frame
+        scale = min(self.width() / frame.width, self.height() / frame.height) if frame else 1
+        width, height = (round(frame.width * scale), round(frame.height * scale)) if frame else (1, 1)
+        return QRect(
+            (self.width() - width) // 2, (self.height() - height) // 2, max(width, 1), max(height, 1)
+        )
+
+    def _image(self, frame: Frame) -> QImage:
+        size = self._picture_area().size() * self.devicePixelRatioF()
+        width, height = size.width(), size.height()
+        if (
+            not self._picture
+            or self._picture[0] is not frame
+            or self._picture[1].shape[:2] != (height, width)
+        ):
+            self._picture = frame, frame.displayed(width, height)
+        pixels = self._picture[1]
+        return QImage(pixels.data, width, height, pixels.strides[0], QImage.Format.Format_RGB32)  # type: ignore[call-overload]
+
+    def _marked_area(self, scene: Scene) -> QRect:
+        if (seen := scene.observation) is None:
+            return QRect()
+        corners = self.to_widget(np.reshape(seen.field.box, (2, 2)), seen.screen)
+        margin = round(3 * self._stroke)
+        return polygon(corners).boundingRect().toAlignedRect().adjusted(-margin, -margin, margin, margin)
+
+    def _paint_marks(self, painter: QPainter, seen: Observation) -> None:
+        field = seen.field
+        if seen.view is not View.NO_PICTURE:
+            painter.setPen(QPen(theme.CORNERS, self._stroke))
             for corner in np.ndindex(2, 2):
                 inward = (1 - 2 * np.array(corner)) * CORNER * field.span
-                at = field.origin + field.size * corner + inward / 10
-                painter.drawPolyline(
-                    polygon(self.to_widget(at + inward * np.array([(1, 0), (0, 0), (0, 1)])))
+                bracket = (
+                    field.origin + field.size * corner + inward * (0.1 + np.array([(1, 0), (0, 0), (0, 1)]))
                 )
-        for outline in observation.outlines:
-            draw_outline(painter, self.to_widget(outline.points), stroke)
-        alert = shown_alert(observation)
-        if alert and (clock := observation.directions.get(alert.id)):
-            painter.setPen(QPen(theme.SHADOW, stroke))
+                painter.drawPolyline(polygon(self.to_widget(bracket, seen.screen)))
+        for outline in seen.outlines:
+            draw_outline(painter, self.to_widget(outline.points, seen.screen), self._stroke)
+        alert = shown_alert(seen)
+        if alert and (clock := seen.directions.get(alert.id)):
+            painter.setPen(QPen(theme.SHADOW, self._stroke))
             painter.setBrush(theme.ALERT)
-            painter.drawPolygon(polygon(self.to_widget(rim_arrow(field, clock))))
+            painter.drawPolygon(polygon(self.to_widget(rim_arrow(field, clock), seen.screen)))
 
-    def _paint_curtain(self, painter: QPainter) -> None:
-        painter.fillRect(self.rect(), QColor(0, 0, 0, 190))
-        font = painter.font()
-        font.setPixelSize(max(self.height() // 24, 16))
+    def _paint_banner(self, painter: QPainter, scene: Scene) -> None:
+        """A frame in the state's colour, so that it is seen by someone who looks only at the picture."""
+        background, text = map(QColor, theme.TONES[scene.status.tone])
+        font, margin = painter.font(), round(3 * self._stroke)
+        font.setPixelSize(max(self.height() // (28 if scene.frame else 20), 15))
+        font.setWeight(600)
         painter.setFont(font)
-        painter.setPen(Qt.GlobalColor.white)
-        flags = Qt.AlignmentFlag.AlignCenter.value | Qt.TextFlag.TextWordWrap.value
-        painter.drawText(QRectF(self.rect().adjusted(40, 0, -40, 0)), flags, self._curtain)
+        painter.setPen(QPen(background, 2 * margin))
+        painter.drawRect(self.rect())
+        area = self.rect().adjusted(4 * margin, 0, -4 * margin, 0)
+        if scene.frame:
+            area.setHeight(painter.boundingRect(area, CENTRED, scene.status.banner).height() + 2 * margin)
+            painter.fillRect(0, 0, self.width(), area.height(), background)
+        painter.setPen(text if scene.frame else theme.TEXT)
+        painter.drawText(area, CENTRED, scene.status.banner)

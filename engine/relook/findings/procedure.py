@@ -1,16 +1,17 @@
 """One procedure's findings and alerts, brought up to date by each frame and by the user."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
-from relook.errors import RelookError
-from relook.findings.alerts import AlertLog
 from relook.findings.identity import Verdict, is_at_examined_place, recognise
+from relook.findings.ledger import Ledger, Mark
 from relook.findings.moment import INSTANT, Moment
 from relook.findings.place import Place
 from relook.findings.polyp import Polyp
-from relook.findings.records import Alert, AlertKind, ExaminedBy, Finding, Status
+from relook.findings.records import Alert, AlertKind, Finding, Status
 from relook.findings.stretches import StretchWatch
 from relook.findings.tracks import Track, Tracker
+from relook.findings.treatment import Treatment
 from relook.settings import Settings
 from relook.vision.outlines import Outline
 from relook.vision.view import View
@@ -24,29 +25,44 @@ class Procedure:
     """Not thread-safe: one thread gives it the frames and the user's marks."""
 
     def __init__(self, threshold: float, settings: Settings) -> None:
-        self.settings = settings
-        self.findings: tuple[Finding, ...] = ()
+        self.settings, self.ledger = settings, Ledger()
         self.outlines: tuple[Outline, ...] = ()
         self.directions: dict[int, int] = {}  # an open alert's id, and where to turn now if that is known
-        self._log = AlertLog()
-        self._tracker = Tracker(threshold)
-        self._stretches = StretchWatch(self._log)
+        self._threshold, self._tracker = threshold, Tracker(threshold)
+        self._stretches = StretchWatch(self.ledger)
+        self._treatment: Treatment | None = None
         self._polyps: list[Polyp] = []  # latest first
+        self._undoing: list[Callable[[], None]] = []
+        self._moment: Moment | None = None
         self._time = self._searched_at = 0.0
 
     @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.ledger.findings
+
+    @property
     def alerts(self) -> tuple[Alert, ...]:
-        return self._log.alerts
+        return self.ledger.alerts
+
+    @property
+    def is_treating(self) -> bool:
+        return self._treatment is not None
 
     def update(self, moment: Moment, at_end: bool = False) -> None:
         """`at_end` marks a recording's last frame, after which nothing can be examined any more."""
-        self._time = moment.time
+        self._moment, self._time = moment, moment.time
         for polyp in self._polyps:
             polyp.place = polyp.place and polyp.place.followed(moment)
+        if self._treatment:
+            if self._treatment.is_over(moment):
+                self._set_treatment(None)
+            return
         tracks = self._tracker.update(moment)
         seen = self._assign(tracks, moment)
         for polyp in self._polyps:
-            self._advance(polyp, seen.get(polyp.id), moment, at_end)
+            self._advance(polyp, seen.get(polyp.id), moment)
+        if at_end:
+            self.conclude()
 
         start = self.settings.withdrawal_from
         if start is not None and moment.time >= start - INSTANT:
@@ -56,25 +72,75 @@ class Procedure:
         )
         self._point_at_open_alerts(moment)
 
+    def conclude(self) -> None:
+        """No frame follows, so alerts that were still waiting are raised."""
+        for polyp in self._polyps:
+            if self._moment and polyp.is_alert_due(self._moment, at_end=True):
+                self._raise_alert(polyp, self._moment)
+
     def start_withdrawal(self) -> None:
         """From now, unless it has begun already."""
-        start = self.settings.withdrawal_from
-        if start is None or start > self._time:
-            self.settings = replace(self.settings, withdrawal_from=self._time)
+        before = self.settings
+        if before.withdrawal_from is None or before.withdrawal_from > self._time:
+            self.settings = replace(before, withdrawal_from=self._time)
+            self._undoing.append(lambda: self._take_back_withdrawal(before))
+
+    def toggle_treating(self) -> None:
+        """A polyp that is being treated has been examined."""
+        before = self._treatment
+        in_view = max(self.outlines, key=lambda outline: outline.radius, default=None)
+        restore = self.ledger.undoably(lambda: self._examine(in_view.finding if in_view else None))
+        self._sync_polyps()
+        self._set_treatment(None if before else Treatment(Place.of(in_view) if in_view else None))
+
+        def undo() -> None:
+            restore()
+            self._set_treatment(before)
+
+        self._undoing.append(undo)
 
     def mark_examined(self, finding_id: int) -> None:
-        self._settle(finding_id, Status.EXAMINED, ExaminedBy.USER)
+        self.mark(lambda ledger, time: ledger.settle(finding_id, Status.EXAMINED, time))
 
     def dismiss_finding(self, finding_id: int) -> None:
-        self._settle(finding_id, Status.DISMISSED)
+        self.mark(lambda ledger, time: ledger.settle(finding_id, Status.DISMISSED, time))
 
     def dismiss_alert(self, alert_id: int) -> None:
-        if not 1 <= alert_id <= len(self.alerts):
-            raise RelookError(f"there is no alert {alert_id}")
-        alert = self._log[alert_id]
-        if alert.is_open and alert.finding is not None:
-            self.dismiss_finding(alert.finding)
-        self._log.resolve(alert_id, self._time, dismissed=True)
+        if self.ledger.alert(alert_id).is_open:
+            self.mark(lambda ledger, time: ledger.answer(alert_id, Status.DISMISSED, time))
+
+    def mark(self, mark: Mark) -> None:
+        self._undoing.append(self.ledger.undoably(lambda: mark(self.ledger, self._time)))
+        self._sync_polyps()
+
+    def undo(self) -> bool:
+        """Take back the user's last mark. False if there is none."""
+        if not self._undoing:
+            return False
+        self._undoing.pop()()
+        self._sync_polyps()
+        return True
+
+    def _examine(self, finding_id: int | None) -> None:
+        if finding_id and self.ledger.finding(finding_id).status is not Status.EXAMINED:
+            self.ledger.settle(finding_id, Status.EXAMINED, self._time)
+
+    def _set_treatment(self, treatment: Treatment | None) -> None:
+        self._treatment, self._tracker = treatment, Tracker(self._threshold)
+        self.outlines, self.directions = (), {}
+        self._stretches.start_afresh()
+
+    def _take_back_withdrawal(self, settings: Settings) -> None:
+        self.settings = settings
+        self._stretches.start_afresh()
+        for alert in self.alerts:
+            if alert.kind is AlertKind.UNSEEN_STRETCH:
+                self.ledger.resolve(alert.id, self._time, dismissed=True)
+
+    def _sync_polyps(self) -> None:
+        for polyp in self._polyps:
+            finding = self.ledger.finding(polyp.id)
+            polyp.status, polyp.examined_by = finding.status, finding.examined_by
 
     def _assign(self, tracks: list[Track], moment: Moment) -> dict[int, Outline]:
         """Give each new track a finding. Returns each finding's largest outline in this frame."""
@@ -98,48 +164,37 @@ class Procedure:
         if isinstance(polyp, Verdict):
             may_alert = not is_at_examined_place(here, self._polyps, moment)
             polyp = Polyp(len(self.findings) + 1, track, moment, may_alert)
-            self.findings += (polyp.record(),)
+            self.ledger.enter(polyp.record())
         self._polyps = [polyp, *(other for other in self._polyps if other is not polyp)]
         if len(self._polyps) > REMEMBERED:
             self._polyps.remove(min(self._polyps, key=lambda other: _worth_remembering(other, moment)))
         return polyp
 
-    def _advance(self, polyp: Polyp, outline: Outline | None, moment: Moment, at_end: bool) -> None:
+    def _advance(self, polyp: Polyp, outline: Outline | None, moment: Moment) -> None:
         if outline:
             polyp.seen(outline, moment)
-            self._publish(polyp.record())
+            self.ledger.enter(polyp.record())
         else:
             polyp.not_seen(moment)
         if polyp.status is not Status.MISSED:
             return
         if examined_by := polyp.examination(moment, self.settings.examined_after):
-            self._settle(polyp.id, Status.EXAMINED, examined_by)
-        elif polyp.is_alert_due(moment, at_end):
-            place = polyp.place or polyp.locate_by_wall(moment)
-            finding = polyp.record()
-            polyp.alert = self._log.raise_alert(
-                AlertKind.MISSED_POLYP,
-                finding.last_seen,
-                moment.time,
-                finding.portrait,
-                finding.id,
-                finding.outline,
-                place.clock(moment.field) if place else None,
-            )
+            self.ledger.settle(polyp.id, Status.EXAMINED, moment.time, examined_by)
+            self._sync_polyps()
+        elif polyp.is_alert_due(moment, at_end=False):
+            self._raise_alert(polyp, moment)
 
-    def _settle(self, finding_id: int, status: Status, examined_by: ExaminedBy | None = None) -> None:
-        if not 1 <= finding_id <= len(self.findings):
-            raise RelookError(f"there is no finding {finding_id}")
-        self._publish(replace(self.findings[finding_id - 1], status=status, examined_by=examined_by))
-        for polyp in self._polyps:
-            if polyp.id == finding_id:
-                polyp.status, polyp.examined_by = status, examined_by
-        for alert in self.alerts:
-            if alert.finding == finding_id:
-                self._log.resolve(alert.id, self._time, dismissed=status is Status.DISMISSED)
-
-    def _publish(self, finding: Finding) -> None:
-        self.findings = (*self.findings[: finding.id - 1], finding, *self.findings[finding.id :])
+    def _raise_alert(self, polyp: Polyp, moment: Moment) -> None:
+        place, finding = polyp.place or polyp.locate_by_wall(moment), polyp.record()
+        polyp.alert = self.ledger.raise_alert(
+            AlertKind.MISSED_POLYP,
+            finding.last_seen,
+            moment.time,
+            finding.portrait,
+            finding.id,
+            finding.outline,
+            place.clock(moment.field) if place else None,
+        )
 
     def _point_at_open_alerts(self, moment: Moment) -> None:
         alerted = {p.alert: p for p in self._polyps if p.alert is not None and p.status is Status.MISSED}

@@ -3,11 +3,11 @@
 from collections import deque
 from dataclasses import dataclass
 
-from relook.findings.alerts import AlertLog
+from relook.findings.ledger import Ledger
 from relook.findings.moment import INSTANT, RECORDING_GAP, Moment
 from relook.findings.records import AlertKind
 from relook.vision.portrait import Portrait
-from relook.vision.recognition import Appearance, Surround
+from relook.vision.recognition import Appearance
 from relook.vision.view import View
 
 BLIND_FOR = 1.0  # seconds of unusable view that could hide a stretch of wall
@@ -32,8 +32,8 @@ class Landmark:
 
 
 class StretchWatch:
-    def __init__(self, log: AlertLog) -> None:
-        self._log = log
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
         self._landmarks: deque[Landmark] = deque(maxlen=LANDMARKS)
         self._watched: deque[tuple[int, list[Appearance]]] = deque(maxlen=WATCHED_ALERTS)
         self._blind = self._clear = self._outside = self._calm_needed = 0.0
@@ -42,20 +42,20 @@ class StretchWatch:
     def update(self, moment: Moment) -> None:
         """Call during withdrawal only."""
         if moment.gap > RECORDING_GAP:
-            self._start_afresh()
+            self.start_afresh()
         if moment.view is View.CLEAR:
             self._on_clear_view(moment)
             self._look_for_alerted_places(moment)
         elif moment.view is View.FROZEN:
             if self._was_blind:
                 self._judge(moment, last_chance=True)
-            self._start_afresh()  # the scope may go anywhere meanwhile, and by the user's choice
+            self.start_afresh()  # the scope may go anywhere meanwhile, and by the user's choice
         else:
             self._clear = max(self._clear - UNSETTLING * moment.step, 0)
             self._blind += moment.step * bool(self._landmarks)
             self._outside += moment.step * (moment.view is View.NO_PICTURE)
             if self._outside >= OUTSIDE_AFTER - INSTANT:
-                self._start_afresh()
+                self.start_afresh()
 
     @property
     def _was_blind(self) -> bool:
@@ -92,23 +92,20 @@ class StretchWatch:
 
     def _is_back(self, moment: Moment) -> bool:
         views = [landmark.appearance for landmark in reversed(self._landmarks)]
-        if _shows_any(moment, views):
-            return True
-        now = _whole(moment.appearance)
-        return any(_whole(view).likeness(now) >= SAME_VIEW for view in views)
+        return _shows_any(moment, views) or any(is_same_view(view, moment.appearance) for view in views)
 
     def _alert(self, moment: Moment) -> None:
         if self._calm_needed <= 0:
             # The very last one may hold only the frames in which the view was already going.
             shown = max(list(self._landmarks)[-2:], key=lambda landmark: landmark.crispness)
-            alert = self._log.raise_alert(
+            alert = self._ledger.raise_alert(
                 AlertKind.UNSEEN_STRETCH, self._last_clear, moment.time, shown.portrait
             )
             self._watched.append((alert, [landmark.appearance for landmark in self._landmarks]))
         self._calm_needed = CALM_AFTER
-        self._start_afresh()
+        self.start_afresh()
 
-    def _start_afresh(self) -> None:
+    def start_afresh(self) -> None:
         self._landmarks.clear()
         self._blind = self._outside = 0.0
 
@@ -116,13 +113,15 @@ class StretchWatch:
         if moment.is_after(self._looked_back_at, LOOK_BACK_EVERY):
             self._looked_back_at = moment.time
             for alert, views in self._watched:
-                if self._log[alert].is_open and _shows_any(moment, views):
-                    self._log.resolve(alert, moment.time)
+                if self._ledger.alert(alert).is_open and _shows_any(moment, views):
+                    self._ledger.resolve(alert, moment.time)
 
 
 def _shows_any(moment: Moment, views: list[Appearance]) -> bool:
     return any(view.find_in(moment.appearance) for view in views)
 
 
-def _whole(view: Appearance) -> Surround:
-    return view.around(view.field.centre, view.field.span / 10)
+def is_same_view(earlier: Appearance, later: Appearance) -> bool:
+    """By coarse likeness alone."""
+    before, after = (view.around(view.field.centre, view.field.span / 10) for view in (earlier, later))
+    return before.likeness(after) >= SAME_VIEW

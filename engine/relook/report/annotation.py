@@ -1,9 +1,14 @@
 """A frame with its outlines and alert drawn in, and the rest of the screen left black."""
 
+from dataclasses import replace
+from pathlib import Path
+
 import cv2
 import numpy as np
 
 from relook.arrays import Floats, Image
+from relook.errors import RelookError
+from relook.images import IMAGE_SUFFIXES, write_image
 from relook.observation import Observation
 from relook.report import wording
 from relook.report.marks import ALERT_COLOUR, OUTLINE_COLOUR, rim_arrow, shown_alert
@@ -15,22 +20,50 @@ GREY, BLACK = (200, 200, 200), (0, 0, 0)
 FRACTION_BITS = 4
 
 
-def annotate(frame: Frame, observation: Observation) -> Image:
-    screen = np.zeros((frame.height, frame.width, 3), np.uint8)
-    field = observation.field
+class AnnotatedVideo:
+    def __init__(self, path: Path, rate: float) -> None:
+        from relook.video.writer import VideoWriter
+
+        self._writer = VideoWriter(path, rate)
+
+    def write(self, frame: Frame, observation: Observation) -> None:
+        self._writer.write(annotate(frame, observation), frame.time)
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+def write_snapshot(frame: Frame, observation: Observation, path: Path) -> None:
+    """The field alone, with its outlines."""
+    if observation.view is View.NO_PICTURE:
+        raise RelookError("There is no endoscopic picture to keep")
+    if path.suffix.lower() not in IMAGE_SUFFIXES:
+        raise RelookError(f"{path}: a snapshot's name ends in .png or .jpg")
+    write_image(path, observation.field.crop(_outlined_field(frame, observation)), private=True)
+
+
+def _outlined_field(frame: Frame, observation: Observation) -> Image:
+    (width, height), field = observation.screen, observation.field
+    screen = np.zeros((height, width, 3), np.uint8)
     if observation.view is not View.NO_PICTURE:  # it may be the room
         area = field.crop(screen)
-        area[:] = tissue_only(field.blank_outside(frame.part(field.box, area.shape[1], area.shape[0])))
-
+        # A recording keeps its first size, even where the source changed.
+        whole = replace(frame, width=width, height=height)
+        area[:] = tissue_only(field.blank_outside(whole.part(field.box, area.shape[1], area.shape[0])))
     weight = max(round(field.span / 360), 1)
     for outline in observation.outlines:
         for colour, thickness in ((BLACK, weight + 2), (OUTLINE_COLOUR, weight)):
             cv2.polylines(screen, _fixed(outline.points), True, colour, thickness, cv2.LINE_AA, FRACTION_BITS)
+    return screen
+
+
+def annotate(frame: Frame, observation: Observation) -> Image:
+    screen, field = _outlined_field(frame, observation), observation.field
     if alert := shown_alert(observation):
         if clock := observation.directions.get(alert.id):
             arrow = _fixed(rim_arrow(field, clock))
             cv2.fillPoly(screen, arrow, ALERT_COLOUR, cv2.LINE_AA, FRACTION_BITS)
-            cv2.polylines(screen, arrow, True, BLACK, weight, cv2.LINE_AA, FRACTION_BITS)
+            cv2.polylines(screen, arrow, True, BLACK, 1, cv2.LINE_AA, FRACTION_BITS)
         _write(screen, wording.alert_title(alert), 0.06, ALERT_COLOUR)
         _write(screen, wording.alert_advice(alert, clock), 0.11, ALERT_COLOUR)
     if observation.view is not View.CLEAR:

@@ -11,6 +11,7 @@ from relook.report.timeline import Timeline
 from relook.report.wording import NOTICE
 from relook.runtimes import Runtime
 from relook.settings import Settings
+from relook.vision.outlines import Outline
 from relook.vision.view import View
 
 FORMAT = 1
@@ -27,58 +28,80 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Method:
+    """What did the analysis, as report.json has it."""
+
+    model: dict[str, Any]
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(cls, runtime: Runtime, settings: Settings) -> "Method":
+        model = runtime.model
+        return cls(
+            {
+                "name": model.name,
+                "digest": model.digest,
+                "runtime": runtime.name,
+                "precision": runtime.precision,
+            },
+            {
+                "sensitivity": settings.sensitivity,
+                "threshold": model.thresholds[settings.sensitivity],
+                "examined_after": settings.examined_after,
+            },
+        )
+
+
+@dataclass(frozen=True)
 class Report:
     source: Source
-    runtime: Runtime
-    settings: Settings
+    method: Method
     timeline: Timeline
     findings: tuple[Finding, ...]
     alerts: tuple[Alert, ...]
+    withdrawal_from: float | None
+    stretches_from: float | None  # later than the withdrawal, where its mark was moved back afterwards
 
     def to_json(self) -> dict[str, Any]:
-        model, settings = self.runtime.model, self.settings
-        withdrawal = self.timeline.withdrawal(settings.withdrawal_from)
+        withdrawal = self.timeline.withdrawal(self.withdrawal_from)
+        checked = self.timeline.withdrawal(self.stretches_from) is not None
         return {
             "format": FORMAT,
             "version": relook.__version__,
             "notice": NOTICE,
             "source": vars(self.source) | {"duration": _seconds(self.source.duration)},
-            "model": {
-                "name": model.name,
-                "digest": model.digest,
-                "runtime": self.runtime.name,
-                "precision": self.runtime.precision,
-            },
-            "settings": {
-                "sensitivity": settings.sensitivity,
-                "threshold": model.thresholds[settings.sensitivity],
-                "examined_after": settings.examined_after,
-            },
-            "withdrawal_from": settings.withdrawal_from,
+            **vars(self.method),
+            "withdrawal_from": self.withdrawal_from,
             "withdrawal": withdrawal
             and {"seconds": _seconds(withdrawal[0]), "clear_share": round(withdrawal[1], 3)},
-            "unseen_stretches_checked": withdrawal is not None,
+            "unseen_stretches_checked": checked,
+            "unseen_stretches_from": self.stretches_from if checked else None,
+            "treatments": [[_seconds(start), _seconds(end)] for start, end in self.timeline.treatments()],
             "view_seconds": {view: _seconds(self.timeline.seconds(view)) for view in View},
-            "findings": [_finding(finding) for finding in self.findings],
-            "alerts": [_alert(alert) for alert in self.alerts],
+            "findings": [finding_json(finding) for finding in self.findings],
+            "alerts": [alert_json(alert) for alert in self.alerts],
         }
 
 
 def frame_line(observation: Observation) -> str:
-    outlines = [
-        {
-            "finding": outline.finding,
-            "score": round(outline.score, 4),
-            "box": [round(edge, 1) for edge in outline.box],
-            "points": outline.points.round(1).tolist(),
-        }
-        for outline in observation.outlines
-    ]
+    return json.dumps(frame_json(observation)) + "\n"
+
+
+def frame_json(observation: Observation) -> dict[str, Any]:
     line = {"index": observation.index, "time": _seconds(observation.time), "view": observation.view}
-    return json.dumps(line | {"outlines": outlines}) + "\n"
+    return line | {"outlines": [outline_json(outline) for outline in observation.outlines]}
 
 
-def _finding(finding: Finding) -> dict[str, Any]:
+def outline_json(outline: Outline) -> dict[str, Any]:
+    return {
+        "finding": outline.finding,
+        "score": round(outline.score, 4),
+        "box": [round(edge, 1) for edge in outline.box],
+        "points": outline.points.round(1).tolist(),
+    }
+
+
+def finding_json(finding: Finding) -> dict[str, Any]:
     return {
         "id": finding.id,
         "first_seen": _seconds(finding.first_seen),
@@ -91,7 +114,7 @@ def _finding(finding: Finding) -> dict[str, Any]:
     }
 
 
-def _alert(alert: Alert) -> dict[str, Any]:
+def alert_json(alert: Alert) -> dict[str, Any]:
     return {
         "id": alert.id,
         "kind": alert.kind,

@@ -1,75 +1,84 @@
-"""Analyse a recording into a folder of reports."""
+"""A folder of reports. Nothing in it changes until every file is whole, and report.json comes last."""
 
 import json
-from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple, TextIO
 
 from relook.analyser import Analyser
 from relook.errors import RelookError
 from relook.files import written_whole
-from relook.report.annotation import annotate
-from relook.report.document import Report, Source, frame_line
+from relook.report.annotation import AnnotatedVideo
+from relook.report.document import Method, Report, Source, frame_line
+from relook.report.history import History
 from relook.report.page import render_page
 from relook.report.timeline import Timeline
-from relook.video.file import VideoFile
-from relook.video.writer import VideoWriter
+from relook.video.base import Video
 
 ANNOTATED = "annotated.mp4"
 
 
+class _Drafts(NamedTuple):
+    json: Path
+    page: Path
+    lines: TextIO
+    video: Path | None
+
+    def describe(self, report: Report, **extra: object) -> None:
+        self.page.write_text(render_page(report), "utf-8", errors="replace")
+        self.json.write_text(json.dumps(report.to_json() | extra, indent=2) + "\n", "utf-8")
+
+
 def write_reports(
-    video: VideoFile,
+    video: Video,
     analyser: Analyser,
     folder: Path,
     with_video: bool = False,
     on_progress: Callable[[float], object] = lambda seconds: None,
+    name: str | None = None,
+    **extra: object,
 ) -> Report:
-    """Nothing in the folder changes until every file is whole, and report.json comes last."""
+    """`name` stands in the reports in place of the file's, and `extra` joins report.json."""
     if with_video and (folder / ANNOTATED).resolve() == video.path.resolve():
         raise RelookError(f"{video.path}: would be overwritten by its own annotated video")
-    try:
-        with ExitStack() as outputs:
-            json_path, page_path, lines_path = (
-                outputs.enter_context(written_whole(folder / name))
-                for name in ("report.json", "report.html", "frames.jsonl")
-            )
-            video_path = outputs.enter_context(written_whole(folder / ANNOTATED)) if with_video else None
-            report = _analyse(video, analyser, lines_path, video_path, on_progress)
-            page_path.write_text(render_page(report), "utf-8", errors="replace")
-            json_path.write_text(json.dumps(report.to_json(), indent=2) + "\n", "utf-8")
-    finally:
-        with suppress(OSError):
-            folder.rmdir()  # only succeeds where a failure left it empty
+    with _drafts(folder, with_video) as drafts:
+        timeline = Timeline()
+        with ExitStack() as stack:
+            writer = drafts.video and stack.enter_context(closing(AnnotatedVideo(drafts.video, video.rate)))
+            for frame, seen in stack.enter_context(closing(analyser.observe_all(video))):
+                drafts.lines.write(frame_line(seen))
+                timeline.add(seen)
+                if writer:
+                    writer.write(frame, seen)
+                on_progress(frame.time)
+        timeline.end_at(video.decoded_duration)
+        source = Source(
+            name or video.path.name, *seen.screen, seen.index + 1, video.decoded_duration, video.damage
+        )
+        method, start = Method.of(analyser.runtime, analyser.procedure.settings), seen.withdrawal_from
+        report = Report(source, method, timeline, seen.findings, seen.alerts, start, start)
+        drafts.describe(report, **extra)
     return report
 
 
-def _analyse(
-    video: VideoFile,
-    analyser: Analyser,
-    lines_path: Path,
-    video_path: Path | None,
-    on_progress: Callable[[float], object],
-) -> Report:
-    timeline = Timeline()
-    with ExitStack() as stack:
-        lines = stack.enter_context(lines_path.open("w", encoding="utf-8", newline="\n"))
-        writer = stack.enter_context(closing(VideoWriter(video_path, video.rate))) if video_path else None
-        for frame, observation in stack.enter_context(closing(analyser.observe_all(video))):
-            lines.write(frame_line(observation))
-            timeline.add(observation)
-            if writer:
-                writer.write(annotate(frame, observation), frame.time)
-            on_progress(frame.time)
-    timeline.end_at(video.decoded_duration)
-    source = Source(
-        video.path.name, frame.width, frame.height, frame.index + 1, video.decoded_duration, video.damage
-    )
-    return Report(
-        source,
-        analyser.runtime,
-        analyser.procedure.settings,
-        timeline,
-        observation.findings,
-        observation.alerts,
-    )
+def write_history(history: History, name: str, folder: Path) -> None:
+    report = history.report(name)
+    with _drafts(folder, private=True) as drafts:
+        drafts.lines.writelines(map(frame_line, history.frames[: report.source.frames]))
+        drafts.describe(report)
+
+
+@contextmanager
+def _drafts(folder: Path, with_video: bool = False, private: bool = False) -> Iterator[_Drafts]:
+    try:
+        with ExitStack() as stack:
+            json_path, page, lines, *video = (
+                stack.enter_context(written_whole(folder / name, private))
+                for name in ["report.json", "report.html", "frames.jsonl"] + [ANNOTATED] * with_video
+            )
+            with lines.open("w", encoding="utf-8", newline="\n") as file:
+                yield _Drafts(json_path, page, file, video[0] if video else None)
+    finally:
+        with suppress(OSError):
+            folder.rmdir()  # only succeeds where a failure left it empty

@@ -21,7 +21,11 @@ _ARROW = np.array(
 def shown_alert(observation: Observation) -> Alert | None:
     """The newest open alert, while it is fresh."""
     newest = next((alert for alert in reversed(observation.alerts) if alert.is_open), None)
-    return newest if newest and observation.time - newest.raised_at <= ALERT_SHOWN_FOR else None
+    return (
+        newest
+        if newest and not observation.treating and observation.time - newest.raised_at <= ALERT_SHOWN_FOR
+        else None
+    )
 
 
 def rim_arrow(field: Field, clock: int) -> Floats:

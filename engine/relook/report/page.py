@@ -20,7 +20,7 @@ def render_page(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    duration = report.source.duration
+    duration = report.source.duration or 1
     templates.filters |= {
         "at": wording.timestamp,
         "percent_along": lambda time: f"{100 * time / duration:.2f}%",

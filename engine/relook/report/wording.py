@@ -41,3 +41,7 @@ def alert_advice(alert: Alert, clock: int | None) -> str:
 def timestamp(seconds: float) -> str:
     minutes, tenths = divmod(round(seconds * 10), 600)
     return f"{minutes}:{tenths / 10:04.1f}"
+
+
+def ago(seconds: float) -> str:
+    return f"{seconds:.0f} s ago" if seconds < 90 else f"{seconds / 60:.0f} min ago"

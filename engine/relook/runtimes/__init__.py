@@ -22,7 +22,11 @@ def open_runtime(model: Model, name: str = "auto", threads: int = 0) -> Runtime:
     A named runtime that is missing is an error. One that answers wrongly gives way to the next, and a
     warning is logged. `threads` limits a CPU runtime; 0 takes every core.
     """
-    candidates = _candidates(model, name)
+    return open_first(model, candidates_for(model, name), threads, name)
+
+
+def open_first(model: Model, candidates: tuple[str, ...], threads: int, name: str = "") -> Runtime:
+    """`name` is what the user asked for."""
     passed_over = []
     for candidate in candidates:
         try:
@@ -50,7 +54,7 @@ def threads_beside_decoding(model: Model) -> int:
     return min(max((os.cpu_count() or 1) - 1, 1), 4) if len(model.content) < SMALL_MODEL else 0
 
 
-def _candidates(model: Model, name: str) -> tuple[str, ...]:
+def candidates_for(model: Model, name: str) -> tuple[str, ...]:
     if name not in ("auto", *RUNTIMES):
         raise RelookError(f"{name}: no such runtime; choose auto, {', '.join(RUNTIMES)}")
     if model.is_program:

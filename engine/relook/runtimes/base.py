@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import ClassVar
 
 import numpy as np
 import platformdirs
@@ -25,7 +24,7 @@ class WrongAnswerError(RelookError):
 class Runtime(ABC):
     """One model, ready to run. Any thread may call it, but only one at a time."""
 
-    name: ClassVar[str]
+    name: str
     precision: str  # fp32, fp16 or bf16
     device: str
 

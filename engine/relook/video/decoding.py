@@ -1,16 +1,44 @@
 """Turn PyAV's frames into Relook's: upright, at their displayed size, with times that only rise."""
 
+from collections.abc import Iterable
+
 import av
 import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
+from av.video.plane import VideoPlane
 from av.video.reformatter import VideoReformatter
 
-from relook.video.frame import Colours, YuvFrame
+from relook.arrays import Image
+from relook.errors import RelookError
+from relook.video.frame import MAX_PIXELS, Colours, YuvFrame, require_size
 
 PLANAR_8_BIT = frozenset(f"yuv{j}{layout}p" for j in ("", "j") for layout in (420, 422, 444, 440, 411))
 BT601 = (0.299, 0.114)  # also what FFmpeg assumes of a video that does not say
 LUMA_WEIGHTS = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}  # by AVColorSpace
-FULL_RANGE = 2  # AVCOL_RANGE_JPEG
+LIMITED_RANGE, FULL_RANGE = 1, 2  # AVCOL_RANGE_MPEG and _JPEG
 USUAL_RATE = 25
+PIXEL_LIMIT = {"max_pixels": str(MAX_PIXELS + 2**20)}  # decoders pad their frames
+# FFmpeg would also play text as video, and follow playlists to other files and addresses.
+CONTAINERS = (
+    "mov,matroska,avi,mpegts,mpeg,mpegvideo,asf,mxf,flv,dv,nut,ogg,h264,hevc,m4v,mjpeg,yuv4mpegpipe,ivf"
+)
+
+
+def choose_stream(container: InputContainer, name: object) -> av.VideoStream:
+    moving = [s for s in container.streams.video if not s.disposition & Disposition.attached_pic]
+    if not moving:
+        raise RelookError(f"{name}: has no video track")
+    if moving[0].codec_context is None:
+        raise RelookError(f"{name}: its video cannot be decoded")
+    if moving[0].width:  # a stream that was joined between key frames does not know yet
+        require_size(moving[0].width, moving[0].height, name)
+    moving[0].codec_context.options = dict(PIXEL_LIMIT)  # for a change in mid-stream
+    return moving[0]
+
+
+def plane_pixels(plane: VideoPlane) -> Image:
+    return np.asarray(memoryview(plane)).reshape(-1, plane.line_size)[: plane.height, : plane.width]
 
 
 class FrameMaker:
@@ -27,7 +55,8 @@ class FrameMaker:
         self._reformatter = VideoReformatter()
         self._size: tuple[int, int] | None = None
         self._quarter_turns = 0
-        self._offset: float | None = None
+        self.offset: float | None = None  # the stream's clock at the first frame
+        self.is_steady = True  # whether that clock has told every frame's time so far
         self._time = -1 / self.rate
 
     def __call__(self, decoded: av.VideoFrame) -> YuvFrame:
@@ -45,12 +74,14 @@ class FrameMaker:
             decoded = self._reformatter.reformat(decoded, format="yuv444p", dst_color_range="JPEG")
         elif decoded.format.name not in PLANAR_8_BIT:
             decoded = self._reformatter.reformat(decoded, format="yuv420p")
-        planes = (
-            np.asarray(memoryview(p)).reshape(-1, p.line_size)[: p.height, : p.width] for p in decoded.planes
-        )
+        planes: Iterable[Image] = map(plane_pixels, decoded.planes)
         if self._quarter_turns:
             planes = (np.ascontiguousarray(np.rot90(plane, self._quarter_turns)) for plane in planes)
         return YuvFrame(self.count - 1, self._time, *self._size, tuple(planes), Colours(*weights, full_range))
+
+    def jump(self) -> None:
+        """The next frame comes from anywhere in the stream."""
+        self._time = -1 / self.rate
 
     def _stamp(self, decoded: av.VideoFrame) -> float | None:
         if not self._is_avi:
@@ -63,8 +94,8 @@ class FrameMaker:
     def _advance(self, stamp: float | None) -> None:
         expected = self._time + 1 / self.rate
         if stamp is None:
-            self._time = expected
+            self._time, self.is_steady = expected, False
             return
-        if self._offset is None or stamp - self._offset < self._time - 1:  # the start, or a clock reset
-            self._offset = stamp - expected
-        self._time = max(stamp - self._offset, self._time + 1e-4)
+        if self.offset is None or stamp - self.offset < self._time - 1:  # the start, or a clock reset
+            self.offset, self.is_steady = stamp - expected, self.is_steady and self.offset is None
+        self._time = max(stamp - self.offset, self._time + 1e-4)

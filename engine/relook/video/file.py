@@ -1,71 +1,62 @@
-"""A recording on disk, decoded on several threads."""
+"""A video file, decoded on several threads."""
 
 import re
 from collections.abc import Iterator
+from itertools import chain, dropwhile
 from pathlib import Path
-from typing import Self
+from typing import IO
 
 import av
-from av.stream import Disposition
+from av.container import InputContainer
 
 from relook.errors import RelookError
 from relook.files import require_file
-from relook.video.decoding import FrameMaker
+from relook.video.base import Video
+from relook.video.decoding import CONTAINERS, PIXEL_LIMIT, FrameMaker, choose_stream
 from relook.video.frame import Frame
 
-# FFmpeg would also play text as video, and follow playlists to other files and addresses.
-CONTAINERS = (
-    "mov,matroska,avi,mpegts,mpeg,mpegvideo,asf,mxf,flv,dv,nut,ogg,h264,hevc,m4v,mjpeg,yuv4mpegpipe,ivf"
-)
-MAX_PIXELS = 8192 * 4320
-MIN_SIDE = 32
 MISSING_TAIL = 0.5  # seconds; containers' durations are this loose
+RUN_UPS = (0, 1, 4, 16, 64)  # seconds; a file with no index is entered anywhere, and its key frame missed
 
 
-class VideoFile:
-    """Iterate once for its frames. Afterwards, `damage` says what could not be read."""
+def open_container(path: Path, content: IO[bytes] | None = None) -> InputContainer:
+    if content:
+        content.seek(0)
+    try:
+        return av.open(
+            content or f"file:{path}",  # or a colon in the name would be read as a protocol
+            "r",
+            container_options={"format_whitelist": CONTAINERS, "protocol_whitelist": "file"},
+            options=PIXEL_LIMIT,  # probing decodes frames too
+            metadata_errors="ignore",
+        )
+    except av.FFmpegError as error:
+        cause = error.strerror if isinstance(error, PermissionError) else "not a video, or a damaged one"
+        raise RelookError(f"{path}: {cause}") from error
 
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path)
-        self.damage: list[str] = []
+
+class VideoFile(Video):
+    def __init__(self, path: str | Path, content: IO[bytes] | None = None) -> None:
+        """`content` is a video that lies within the file."""
+        super().__init__(Path(path))
         require_file(self.path)
+        self._content = content
+        self._open()
+        self.rate, self.stated_duration = self._make_frame.rate, self._stated_duration()
+
+    def _open(self) -> None:
+        self._container = open_container(self.path, self._content)
         try:
-            self._container = av.open(
-                f"file:{self.path}",  # or a colon in the name would be read as a protocol
-                container_options={"format_whitelist": CONTAINERS, "protocol_whitelist": "file"},
-                metadata_errors="ignore",
-            )
-        except av.FFmpegError as error:
-            cause = error.strerror if isinstance(error, PermissionError) else "not a video, or a damaged one"
-            raise RelookError(f"{path}: {cause}") from error
-        try:
-            self._stream = self._choose_stream()
+            self._stream = choose_stream(self._container, self.path)
+            if not self._stream.width:
+                raise RelookError(f"{self.path}: its video cannot be decoded, or is larger than 8192x4320")
         except RelookError:
             self.close()
             raise
         self._stream.thread_type = "AUTO"
         self._make_frame = FrameMaker(self._stream)
 
-    def _choose_stream(self) -> av.VideoStream:
-        moving = [s for s in self._container.streams.video if not s.disposition & Disposition.attached_pic]
-        if not moving:
-            raise RelookError(f"{self.path}: has no video track")
-        stream = moving[0]
-        if stream.codec_context is None or not stream.width:
-            raise RelookError(f"{self.path}: its video cannot be decoded")
-        if stream.width * stream.height > MAX_PIXELS or min(stream.width, stream.height) < MIN_SIDE:
-            raise RelookError(
-                f"{self.path}: its frames are {stream.width}x{stream.height}; "
-                f"Relook takes from {MIN_SIDE} pixels a side up to 8192x4320"
-            )
-        return stream
-
-    @property
-    def rate(self) -> float:
-        return self._make_frame.rate
-
-    @property
-    def stated_duration(self) -> float | None:
+    def _stated_duration(self) -> float | None:
         stream = self._stream
         # Where a cut file still tells its whole length.
         if self._container.format.name == "avi" and stream.frames and stream.time_base:
@@ -78,14 +69,12 @@ class VideoFile:
         only_track = len(self._container.streams) == 1
         return self._container.duration / av.time_base if self._container.duration and only_track else None
 
-    @property
-    def decoded_duration(self) -> float:
-        return self._make_frame.end
-
     def __iter__(self) -> Iterator[Frame]:
         faults: list[float] = []
         for decoded in self._decode(faults):
-            yield self._make_frame(decoded)
+            frame = self._make_frame(decoded)
+            self.decoded_duration, self.has_steady_clock = self._make_frame.end, self._make_frame.is_steady
+            yield frame
         if not self._make_frame.count:
             raise RelookError(f"{self.path}: no frame of it can be decoded")
         if faults:
@@ -93,6 +82,23 @@ class VideoFile:
         stated, reached = self.stated_duration, self.decoded_duration
         if stated and stated - reached > max(MISSING_TAIL, 3 / self.rate):
             self.damage.append(f"nothing could be read from {reached:.1f} s to its end at {stated:.1f} s")
+
+    def frames_around(self, time: float) -> Iterator[Frame]:
+        if not self._make_frame.count:
+            next(iter(self))  # the first frame sets the clock
+        offset, tick = self._make_frame.offset, self._stream.time_base
+        for start in (time - run_up for run_up in RUN_UPS if self.has_steady_clock and time > run_up):
+            try:
+                self._container.seek(int(((offset or 0) + start) / (tick or 1)), stream=self._stream)
+            except av.FFmpegError:
+                break
+            self._make_frame.jump()
+            frames = map(self._make_frame, dropwhile(lambda decoded: not decoded.key_frame, self._decode([])))
+            if (first := next(frames, None)) and first.time <= time and self._make_frame.is_steady:
+                return chain([first], frames)
+        self.close()
+        self._open()
+        return map(self._make_frame, self._decode([]))
 
     def _decode(self, faults: list[float]) -> Iterator[av.VideoFrame]:
         try:
@@ -110,9 +116,3 @@ class VideoFile:
 
     def close(self) -> None:
         self._container.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()

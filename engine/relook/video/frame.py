@@ -13,6 +13,16 @@ from relook.errors import RelookError
 from relook.video.interlacing import is_combed
 from relook.vision.scaling import rescale
 
+MAX_PIXELS, MIN_SIDE = 8192 * 4320, 32
+
+
+def require_size(width: int, height: int, name: object) -> None:
+    if width * height > MAX_PIXELS or min(width, height) < MIN_SIDE:
+        raise RelookError(
+            f"{name}: its frames are {width}x{height}; "
+            f"Relook takes from {MIN_SIDE} pixels a side up to 8192x4320"
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Frame(ABC):
@@ -31,6 +41,12 @@ class Frame(ABC):
 
     def rgb(self) -> Image:
         return self.part((0, 0, self.width, self.height), self.width, self.height)
+
+    def displayed(self, width: int, height: int) -> Image:
+        """The whole frame as BGRA, which a screen takes as it is."""
+        small = self.part((0, 0, self.width, self.height), min(width, self.width), min(height, self.height))
+        pixels = cv2.cvtColor(small, cv2.COLOR_RGB2BGRA)
+        return pixels if pixels.shape[:2] == (height, width) else cv2.resize(pixels, (width, height))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,34 +1,68 @@
-"""Write RGB pictures as H.264, each at its own time."""
+"""Write frames as H.264, each at its own time."""
 
 from fractions import Fraction
 from pathlib import Path
+from typing import IO
 
 import av
+import cv2
+import numpy as np
 
 from relook.arrays import Image
+from relook.video.decoding import FULL_RANGE, LIMITED_RANGE, LUMA_WEIGHTS, plane_pixels
+from relook.video.frame import Frame, YuvFrame
 
 TICK = Fraction(1, 90000)
-BT601 = 6  # AVCOL_SPC_SMPTE170M: what PyAV converts RGB with; untagged, players would guess BT.709
+BT601 = 6  # AVCOL_SPC_SMPTE170M; untagged, players would guess BT.709
+SPACES = {weights: space for space, weights in reversed(LUMA_WEIGHTS.items())}
+# Each frame reaches the file as it is encoded, and a reader can start anywhere.
+LIVE_MUXING = {"flush_packets": "1", "mpegts_flags": "initial_discontinuity", "omit_video_pes_length": "0"}
 
 
 class VideoWriter:
-    def __init__(self, path: Path, rate: float) -> None:
-        self._container = av.open(f"file:{path}", "w", "mp4")
-        options = {"crf": "20", "preset": "superfast"}
+    """An MP4; or if `live`, an MPEG-TS. Later frames take the first one's size."""
+
+    def __init__(self, target: Path | IO[bytes], rate: float, live: bool = False) -> None:
+        file = f"file:{target}" if isinstance(target, Path) else target
+        self._container = av.open(
+            file, "w", "mpegts" if live else "mp4", container_options=LIVE_MUXING if live else {}
+        )
+        options = {"crf": "21", "preset": "ultrafast", "g": str(round(rate))}
+        options |= {"tune": "zerolatency"} if live else {}
         self._stream = self._container.add_stream("libx264", Fraction(rate).limit_denominator(1001), options)
         self._stream.time_base = self._stream.codec_context.time_base = TICK
-        self._stream.codec_context.colorspace = BT601
-        self._stream.pix_fmt, self._stream.thread_type = "yuv420p", "AUTO"
+        self._stream.pix_fmt, self._stream.thread_type = "yuv420p", "SLICE" if live else "AUTO"
 
     def write(self, picture: Image, time: float) -> None:
-        height, width = (side - side % 2 for side in picture.shape[:2])  # H.264's 4:2:0 needs even sides
-        if not self._stream.codec_context.is_open:
-            self._stream.width, self._stream.height = width, height
-        frame = av.VideoFrame.from_ndarray(picture[:height, :width], "rgb24")
-        frame.pts, frame.time_base = round(time / TICK), TICK
-        self._container.mux(self._stream.encode(frame))
+        """An RGB picture."""
+        height, width = (side - side % 2 for side in picture.shape[:2])
+        packed = cv2.cvtColor(picture[:height, :width], cv2.COLOR_RGB2YUV_I420)
+        self._start(width, height, BT601, False)
+        self._encode([packed[:height], *packed[height:].reshape(2, height // 2, width // 2)], time)
+
+    def write_frame(self, frame: Frame) -> None:
+        if isinstance(frame, YuvFrame):
+            colours = frame.colours
+            self._start(frame.width, frame.height, SPACES.get(colours[:2], BT601), colours.full_range)
+            self._encode(list(frame.planes), frame.time)
+        else:
+            self.write(frame.rgb(), frame.time)
 
     def close(self) -> None:
         with self._container:
             if self._stream.codec_context.is_open:
                 self._container.mux(self._stream.encode())
+
+    def _start(self, width: int, height: int, space: int, full_range: bool) -> None:
+        if not (codec := self._stream.codec_context).is_open:
+            codec.width, codec.height = width - width % 2, height - height % 2  # as 4:2:0 needs
+            codec.colorspace, codec.color_range = space, FULL_RANGE if full_range else LIMITED_RANGE
+
+    def _encode(self, planes: list[Image], time: float) -> None:
+        frame = av.VideoFrame(self._stream.width, self._stream.height, "yuv420p")
+        for source, target in zip(planes, map(plane_pixels, frame.planes), strict=True):
+            np.copyto(
+                target, source if source.shape == target.shape else cv2.resize(source, target.shape[::-1])
+            )
+        frame.pts, frame.time_base = round(time / TICK), TICK
+        self._container.mux(self._stream.encode(frame))

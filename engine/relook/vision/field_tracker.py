@@ -1,8 +1,9 @@
 """A field of view that holds steady over a video."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from relook.arrays import Image
+from relook.arrays import Image, Shares
 from relook.video.frame import Frame
 from relook.vision.detail import SIDE, Detail
 from relook.vision.field import Field, grid_size, lit_area
@@ -11,13 +12,15 @@ from relook.vision.view import View, judge_view
 LOOK_EVERY = 0.2  # seconds
 SLACK = 0.015  # of the field's area; a smaller change is not worth moving for
 NEW_LAYOUT = 0.25  # with this much of the field gone, the screen has probably changed
+FILLS_CHOSEN = 0.75  # of the user's box; a round field fills 0.79
 MEMORY, MEMORY_OF_OLD_LAYOUT = 30.0, 2.0  # seconds for which a dark part stays in the field
 
 
 class FieldTracker:
     """Darkness hides parts of the field but adds none, so it grows at once and shrinks slowly."""
 
-    def __init__(self) -> None:
+    def __init__(self, chosen: Shares | None = None) -> None:
+        self.chosen = chosen  # the user's box, within which only the shape is still found
         self._field: Field | None = None
         self._area = np.zeros((0, 0), bool)
         self._last_lit = np.zeros((0, 0))
@@ -32,10 +35,24 @@ class FieldTracker:
             self._last_lit = np.full(self._area.shape, -np.inf)
         if self._field is None or not self._area.any() or frame.time - self._looked_at >= LOOK_EVERY:
             self._looked_at = frame.time
-            if (lit := lit_area(frame.sampled(*grid_size(*self._screen)))) is not None:
+            grid = frame.sampled(*grid_size(*self._screen))
+            if (lit := lit_area(grid * self._allowed()[..., None] if self.chosen else grid)) is not None:
                 self._take_in(lit, frame)
-        self._field = self._field or Field.whole(*self._screen)
+        self._field = self._field or (
+            self._field_of(self._area) if self.chosen else Field.whole(*self._screen)
+        )
         return self._field
+
+    def _allowed(self) -> NDArray[np.bool_]:
+        allowed = np.zeros_like(self._area)
+        left, top, right, bottom = np.rint(np.multiply(self.chosen or 0, allowed.shape[::-1] * 2)).astype(int)
+        allowed[top:bottom, left:right] = True
+        return allowed
+
+    def _field_of(self, area: NDArray[np.bool_]) -> Field:
+        if self.chosen and area.sum() < FILLS_CHOSEN * (allowed := self._allowed()).sum():
+            area = allowed
+        return Field.on_screen(area * np.uint8(255), *self._screen)
 
     def _take_in(self, lit: Image, frame: Frame) -> None:
         seen, size = lit > 0, np.count_nonzero(self._area)
@@ -48,7 +65,7 @@ class FieldTracker:
         area = np.isfinite(self._last_lit)
         if np.count_nonzero(area ^ self._area) > SLACK * size:
             self._area = area
-            self._field = Field.on_screen(area * np.uint8(255), *self._screen)
+            self._field = self._field_of(area)
 
 
 def _shows_tissue(field: Field, frame: Frame) -> bool:

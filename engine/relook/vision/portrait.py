@@ -17,9 +17,9 @@ class Portrait:
     Every frame has one and few are wanted, so it is drawn on demand and only then lets its frame go.
     """
 
-    def __init__(self, field: Field, time: float, draw: Callable[[Box, int, int], Image]) -> None:
-        self.field, self.time = field, time
-        self._content: Callable[[Box, int, int], Image] | bytes = draw
+    def __init__(self, field: Field, time: float, content: Callable[[Box, int, int], Image] | bytes) -> None:
+        """`content` draws a part of the frame, or is the JPEG."""
+        self.field, self.time, self._content = field, time, content
 
     def jpeg(self) -> bytes:
         """Any thread may call this."""

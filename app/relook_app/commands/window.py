@@ -1,0 +1,40 @@
+"""The commands that open the window. A wrong argument gets one line in the terminal instead."""
+
+from pathlib import Path
+
+from relook.errors import RelookError
+from relook.model import load_model, shipped_models
+from relook_app.window.display import display_fault
+from relook_app.window.overrides import Overrides
+
+
+def replay_in_window(path: Path, withdrawal_from: float | None, overrides: Overrides) -> None:
+    from relook.review.recording import procedure_folder
+    from relook.video.sources import open_video
+
+    if procedure_folder(path) is None:
+        open_video(path).close()
+    require_window(overrides)
+    from relook_app.window.application import run_window
+
+    run_window(overrides, lambda window: window.replay(path, withdrawal_from))
+
+
+def live_in_window(source: str | None, mode: str | None, overrides: Overrides) -> None:
+    from relook.live.capture import check_source
+    from relook.video.devices import Mode
+
+    chosen_mode = Mode.parse(mode) if mode else None
+    if source is not None:
+        check_source(source)
+    require_window(overrides)
+    from relook_app.window.application import run_window
+
+    run_window(overrides, lambda window: window.go_live(source, chosen_mode) if source else window.go_home())
+
+
+def require_window(overrides: Overrides) -> None:
+    if overrides.model and overrides.model not in ("auto", *shipped_models()):
+        load_model(overrides.model)
+    if fault := display_fault():
+        raise RelookError(f"The window cannot open: {fault.cause}. {fault.remedy}")

@@ -1,0 +1,55 @@
+"""What the window's pages share."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from relook.runtimes import Runtime
+from relook.runtimes.failover import open_model
+from relook.settings import Settings
+from relook_app.actions import Action
+from relook_app.preferences import Preferences
+from relook_app.window.overrides import Overrides
+from relook_app.window.sounds import Speaker
+
+MESSAGE_LASTS, WARNING_LASTS = 4.0, 30.0  # seconds
+
+
+@dataclass
+class Context:
+    preferences: Preferences
+    overrides: Overrides
+    speaker: Speaker
+    _message: tuple[str, float] = ("", 0.0)
+    _warnings: dict[str, float] = field(default_factory=dict)
+
+    def opener(self) -> Callable[[], Runtime]:
+        given, saved = self.overrides, self.preferences
+        return given.open_runtime or partial(
+            open_model, given.model or saved.model, given.runtime or saved.runtime
+        )
+
+    def settings(self, withdrawal_from: float | None = None) -> Settings:
+        given, saved = self.overrides, self.preferences
+        examined_after = given.examined_after or saved.examined_after
+        return Settings(given.sensitivity or saved.sensitivity, examined_after, withdrawal_from)
+
+    def key(self, action: Action) -> str:
+        return self.preferences.key(action) or "(no key)"
+
+    def say(self, message: str) -> None:
+        """Any thread may call this, and `warn`."""
+        self._message = message, time.monotonic() + MESSAGE_LASTS
+
+    def warn(self, warning: str) -> None:
+        self._warnings = {text: self._warnings[text] for text in self.warnings[-2:]}
+        self._warnings[warning] = time.monotonic() + WARNING_LASTS
+
+    @property
+    def message(self) -> str:
+        return self._message[0] if time.monotonic() < self._message[1] else ""
+
+    @property
+    def warnings(self) -> list[str]:
+        return [text for text, until in self._warnings.copy().items() if time.monotonic() < until]

@@ -1,0 +1,28 @@
+"""The keys, shown over the side of the window for a while."""
+
+from collections.abc import Iterable
+
+from PyQt6.QtCore import Qt, QTimer
+from PyQt6.QtWidgets import QFrame, QGridLayout, QWidget
+
+from relook_app.actions import MEANINGS, Action
+from relook_app.window.context import Context
+from relook_app.window.widgets import label
+
+SHOWN_MS = 15_000  # with both hands on the scope, nobody should have to put it away
+
+
+class KeySheet(QFrame):
+    def __init__(self, parent: QWidget, context: Context, actions: Iterable[Action]) -> None:
+        super().__init__(parent)
+        self.setObjectName("sheet")
+        grid = QGridLayout(self)
+        for line, action in enumerate(actions):
+            key = label("key", context.key(action), wrap=False)
+            key.setAlignment(Qt.AlignmentFlag.AlignCenter)
+            grid.addWidget(key, line, 0)
+            grid.addWidget(label("meaning", MEANINGS[action].words, wrap=False), line, 1)
+        QTimer.singleShot(SHOWN_MS, self.hide)
+        self.show()
+        self.adjustSize()
+        self.move(parent.width() - self.width(), (parent.height() - self.height()) // 2)

@@ -1,0 +1,262 @@
+"""A recording in the window."""
+
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from PyQt6.QtCore import QTimer
+from PyQt6.QtWidgets import QMenu
+
+from relook.console import describe
+from relook.findings.records import Finding
+from relook.findings.records import Status as Verdict
+from relook.observation import Observation
+from relook.report import wording
+from relook.report.annotation import write_snapshot
+from relook.review.playback import Playback
+from relook.review.recording import Recording
+from relook_app.actions import Action
+from relook_app.window import status
+from relook_app.window.cards import Choices, Record
+from relook_app.window.context import Context
+from relook_app.window.side_panel import SidePanel
+from relook_app.window.stage import Stage, mark_for
+from relook_app.window.status import Status
+from relook_app.window.theme import Tone
+from relook_app.window.timeline_bar import TimelineBar
+from relook_app.window.video_view import Scene
+from relook_app.window.widgets import ask_path, button, column, label, row
+
+SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
+WORTH_WAITING = 1.0  # seconds past the analysis; further on, the picture plays without it
+SLOW_NOTICE_LASTS = 2.0  # seconds
+
+
+class ReplayPage(Stage):
+    def __init__(self, context: Context, recording: Recording) -> None:
+        verdicts = {"Examined": Verdict.EXAMINED, "Dismiss": Verdict.DISMISSED, "Reopen": Verdict.MISSED}
+        choices: Choices = {words: partial(self._correct, verdict) for words, verdict in verdicts.items()}
+        super().__init__(context, SidePanel(self.jump_to, choices | {"Clip…": self._ask_clip}, choices))
+        self.recording, self.review = recording, recording.review
+        self._exports, self._time = ThreadPoolExecutor(1, "relook-export"), 0.0
+        self.playback: Playback | None = None
+        if recording.video:
+            self.playback = Playback(recording.video, self.wake, self._may_show, recording.has_steady_clock)
+
+        self.timeline, self.clock, self.progress = (
+            TimelineBar(),
+            label("detail", wrap=False),
+            label("quiet", wrap=False),
+        )
+        self.timeline.sought.connect(self.seek)
+        self.timeline.finding_chosen.connect(self.panel.choose)
+        self.handlers |= {
+            Action.CAECUM: lambda: self.review.start_withdrawal(self.time),
+            Action.CONFIRM: partial(self._answer, Action.CONFIRM),
+            Action.DISMISS: partial(self._answer, Action.DISMISS),
+            Action.UNDO: self.review.undo,
+            Action.SNAPSHOT: self._ask_snapshot,
+            Action.PLAY: self._toggle_playing,
+            Action.BACK: partial(self._step, forward=False),
+            Action.FORWARD: partial(self._step, forward=True),
+            Action.SLOWER: partial(self._change_speed, -1),
+            Action.FASTER: partial(self._change_speed, 1),
+            Action.RESTART: partial(self.seek, 0),
+        }
+        self.play, self.speed = (
+            button("Pause", partial(self.act, Action.PLAY), "play"),
+            label("detail", wrap=False),
+        )
+        back, on, slower, faster = (
+            button(sign, partial(self.act, action))
+            for sign, action in (
+                ("\u2039", Action.BACK),
+                ("\u203a", Action.FORWARD),
+                ("\u2212", Action.SLOWER),
+                ("+", Action.FASTER),
+            )
+        )
+        menu, export = QMenu(self), button("Export", lambda: None)
+        menu.addAction(
+            "Report…", lambda: ask_path(self, "Folder for the report", self.export_report, folder=True)
+        )
+        menu.addAction("Snapshot…", self._ask_snapshot)
+        menu.addAction("Clip of the chosen finding…", lambda: self._ask_clip(self.panel.chosen))
+        export.setMenu(menu)
+        controls = row(
+            self.play, back, on, self.clock, None, self.progress, slower, self.speed, faster, export
+        )
+        self.lay_out(column(self.timeline, controls))
+        QTimer.singleShot(500, context.speaker.prepare)
+
+    @property
+    def time(self) -> float:
+        frame = self.playback and self.playback.frame
+        return frame.time + self.recording.video_from if frame else self._time
+
+    @property
+    def seen(self) -> Observation | None:
+        return self.review.at(self.time)
+
+    @property
+    def failure(self) -> str:
+        analysis = self.recording.analysis
+        return (analysis.failure if analysis else "") or (self.playback.failure if self.playback else "")
+
+    def seek(self, to: float) -> None:
+        self._time = to
+        if self.playback:
+            self.playback.seek(to - self.recording.video_from)
+
+    def jump_to(self, record: Record) -> None:
+        if self.playback:
+            self.playback.set_playing(False)
+        self.seek(record.portrait.time)
+
+    def export_report(self, folder: Path) -> None:
+        self._export(lambda: self.recording.report_writer(folder), "Report")
+
+    def export_clip(self, finding: Finding, path: Path) -> None:
+        self._export(lambda: self.recording.clip_writer(finding, path), "Clip")
+
+    def shut(self) -> None:
+        super().shut()
+        if self.playback:
+            self.playback.close()
+        self._exports.shutdown()
+        self.recording.close()
+
+    def scene(self) -> Scene:
+        playback, analysis = self.playback, self.recording.analysis
+        if playback is None:
+            return Scene(Status("No video", Tone.PLAIN, "No video was recorded of this procedure"))
+        frame = playback.frame
+        seen = self.review.at(frame.time + self.recording.video_from) if frame else None
+        if self.failure and (seen is None or playback.failure):
+            return Scene(status.failed(self.failure), frame)
+        if seen is None:
+            return Scene(status.STARTING if analysis and not analysis.runtime else status.NOT_ANALYSED, frame)
+        working = "Finished" if playback.is_at_end else "Playing" if playback.is_playing else "Paused"
+        now = status.of_observation(seen, self.is_hidden, working)
+        return Scene(now, frame, seen)
+
+    def update_column(self) -> list[str]:
+        history, playback, analysis, seen = (
+            self.review.history,
+            self.playback,
+            self.recording.analysis,
+            self.seen,
+        )
+        self.panel.present(seen, history.ledger.findings, history.withdrawal_from)
+        is_playing = playback is not None and playback.is_playing and not playback.is_at_end
+        if seen:
+            self.chimes.follow(seen, is_playing and self.context.preferences.sounds)
+        self._show_phase(seen)
+
+        stated = (playback.duration or 0) + self.recording.video_from if playback else 0
+        is_analysing = analysis is not None and not analysis.is_done
+        duration = max(history.end, stated if is_analysing or self.failure else 0, self.time)
+        self.timeline.present(history, duration, self.time)
+        self.clock.setText(f"{wording.timestamp(self.time)} / {wording.timestamp(duration)}")
+        self.progress.setText(f"Analysed to {wording.timestamp(history.end)}" if is_analysing else "")
+        self.play.setText("Pause" if is_playing else "Play")
+        self.speed.setText(f"{playback.speed if playback else 1:g}\u00d7")
+        model = history.method.model if history.method else {}
+        self.runtime.setText(
+            analysis.runtime if analysis else "As seen live, with {name} on {runtime}".format(**model)
+        )
+
+        notices = [f"Not analysed in full: {damage}." for damage in history.damage]
+        if (
+            playback
+            and time.monotonic() - playback.held_back_at < SLOW_NOTICE_LASTS
+            and history.end > WORTH_WAITING
+        ):
+            notices.append("This machine cannot keep up, so playing waits for the analysis.")
+        return notices
+
+    def _show_phase(self, seen: Observation | None) -> None:
+        history = self.review.history
+        start = history.withdrawal_from
+        if seen and seen.treating:
+            self.phase.present("Treating", None)
+        elif start is not None and self.time >= start:
+            self.phase.present("Withdrawal", (history.timeline.withdrawal(start, self.time) or (0,))[0])
+        else:
+            unmarked = f"{wording.NOT_CHECKED} Press {self.context.key(Action.CAECUM)} at the caecum."
+            self.phase.present("Insertion", None, unmarked if start is None else "")
+
+    def _may_show(self, video_time: float) -> bool:
+        """On the playing thread."""
+        analysis = self.recording.analysis
+        return (
+            analysis is None or analysis.is_done or not 0 < video_time - analysis.history.end < WORTH_WAITING
+        )
+
+    def _toggle_playing(self) -> None:
+        if playback := self.playback:
+            if playback.is_at_end:
+                self.seek(0)
+            playback.set_playing(playback.is_at_end or not playback.is_playing)
+
+    def _step(self, forward: bool) -> None:
+        if self.playback:
+            self.playback.step(forward)
+
+    def _change_speed(self, steps: int) -> None:
+        if self.playback:
+            self.playback.speed = SPEEDS[
+                min(max(SPEEDS.index(self.playback.speed) + steps, 0), len(SPEEDS) - 1)
+            ]
+
+    def _answer(self, action: Action) -> None:
+        if answer := mark_for(action, self.seen):
+            self.review.mark(answer[0])
+            self.context.say(answer[1])
+
+    def _correct(self, verdict: Verdict, record: Record) -> None:
+        is_finding = isinstance(record, Finding)
+        self.review.mark(
+            lambda ledger, at: (ledger.settle if is_finding else ledger.answer)(record.id, verdict, at)
+        )
+        self.refresh()
+
+    def _ask_snapshot(self) -> None:
+        frame, seen = self.view.scene.frame, self.view.scene.observation
+        if frame is None or seen is None:
+            self.context.say("No snapshot: this part has not been analysed")
+            return
+
+        def export(path: Path) -> None:
+            self._export(lambda: partial(write_snapshot, frame, seen, path), "Snapshot")
+
+        ask_path(self, "Save a snapshot", export, f"snapshot-{seen.time:07.2f}.png")
+
+    def _ask_clip(self, record: Record | None) -> None:
+        if isinstance(record, Finding):
+            ask_path(self, "Save a clip", partial(self.export_clip, record), f"finding-{record.id}.mp4")
+        else:
+            self.context.say("Click a finding first")
+
+    def _export(self, prepare: Callable[[], Callable[[], object]], what: str) -> None:
+        """`prepare` runs here, and the work that it gives on another thread."""
+
+        def run(work: Callable[[], object]) -> None:
+            with self._failure_shown(what):
+                work()
+                self.context.say(f"{what} saved")
+
+        with self._failure_shown(what):
+            work = prepare()
+            self.context.say(f"Saving the {what.lower()}…")
+            self._exports.submit(run, work)
+
+    @contextmanager
+    def _failure_shown(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.context.warn(f"{what} not saved. {describe(error)}")

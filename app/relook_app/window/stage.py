@@ -1,0 +1,117 @@
+"""What a live procedure and a replay share: the picture on the left, and how things stand on the right."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+from PyQt6.QtCore import Qt, QTimer, pyqtSignal
+from PyQt6.QtWidgets import QLayout, QWidget
+
+from relook.findings.ledger import Mark
+from relook.findings.records import Status as FindingStatus
+from relook.observation import Observation
+from relook.report.marks import shown_alert
+from relook_app.actions import Action
+from relook_app.window import status
+from relook_app.window.context import Context
+from relook_app.window.phase_box import PhaseBox
+from relook_app.window.side_panel import SidePanel
+from relook_app.window.sounds import Chimes
+from relook_app.window.video_view import Scene, VideoView
+from relook_app.window.widgets import column, label, row, set_look, show_text
+
+REFRESH_MS = 100  # of everything but the picture
+
+
+class Stage(QWidget):
+    """All methods are for the window's thread, but for `wake`."""
+
+    _woken = pyqtSignal()
+
+    def __init__(self, context: Context, panel: SidePanel) -> None:
+        super().__init__()
+        self.context, self.panel, self.view = context, panel, VideoView(Scene(status.STARTING))
+        self.state, self.phase, self.runtime = label("state"), PhaseBox(), label("quiet")
+        self.notice, self.message = label("notice"), label("message")
+        self.is_hidden = self._is_waking = self._is_closed = False
+        self.chimes = Chimes(context.speaker.play)
+        self.handlers: dict[Action, Callable[[], object]] = {Action.OVERLAY: self._toggle_overlay}
+        self._woken.connect(self._on_woken, Qt.ConnectionType.QueuedConnection)
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self.refresh)
+        self._timer.start(REFRESH_MS)
+
+    def lay_out(self, below_picture: QLayout, *above_panel: QWidget) -> None:
+        side = QWidget()
+        side.setObjectName("column")
+        parts = self.state, self.phase, self.notice, self.message, *above_panel, self.panel, self.runtime
+        column(*parts, parent=side, grows=self.panel)
+        left = column(self.view, below_picture, grows=self.view)
+        row(left, side, parent=self, grows=left)
+
+    def wake(self) -> None:
+        """There is something new to show. Any thread may say so, and calls do not queue."""
+        if not self._is_waking and not self._is_closed:
+            self._is_waking = True
+            with suppress(RuntimeError):  # the page has just been deleted
+                self._woken.emit()
+
+    def act(self, action: Action) -> None:
+        if handler := self.handlers.get(action):
+            handler()
+            self.refresh()
+
+    def refresh(self) -> None:
+        self._show_scene()
+        notices = [*self.update_column(), *self.context.warnings]
+        show_text(self.notice, "\n".join(notices))
+        show_text(self.message, self.context.message)
+
+    def shut(self) -> None:
+        """Returns once its threads have stopped, and all is on disk."""
+        self._is_closed = True
+        self._timer.stop()
+
+    def scene(self) -> Scene:
+        raise NotImplementedError
+
+    def update_column(self) -> list[str]:
+        """Bring all but the picture up to date, and give the notices."""
+        raise NotImplementedError
+
+    @property
+    def failure(self) -> str:
+        raise NotImplementedError
+
+    def _on_woken(self) -> None:
+        self._is_waking = False
+        if not self._is_closed:
+            self._show_scene()
+
+    def _show_scene(self) -> None:
+        scene = self.scene()
+        self.view.present(scene)
+        self.state.setText(scene.status.state)
+        set_look(self.state, tone=str(scene.status.tone))
+
+    def _toggle_overlay(self) -> None:
+        self.is_hidden = not self.is_hidden
+
+
+def mark_for(action: Action, seen: Observation | None) -> tuple[Mark, str] | None:
+    """What confirming or dismissing means for what the user sees, and words for having done it."""
+    if seen is None:
+        return None
+    is_confirming = action is Action.CONFIRM
+    verdict = FindingStatus.EXAMINED if is_confirming else FindingStatus.DISMISSED
+    alerts, in_view = seen.open_alerts, [seen.findings[o.finding - 1] for o in seen.outlines if o.finding]
+    unexamined = [finding.id for finding in in_view if finding.status is FindingStatus.MISSED]
+    # The large card is what the user is answering, even with another polyp in view.
+    if is_confirming and unexamined and not shown_alert(seen):
+        return lambda ledger, time: ledger.settle(
+            unexamined[0], verdict, time
+        ), f"Possible polyp {unexamined[0]} examined"
+    if alerts:
+        return lambda ledger, time: ledger.answer(
+            alerts[-1].id, verdict, time
+        ), f"Alert {'confirmed' if is_confirming else 'dismissed'}"
+    return None

@@ -1,0 +1,61 @@
+"""What the window says that Relook is doing. "Not analysing" must never look like "no polyp"."""
+
+from typing import NamedTuple
+
+from relook.live.assistant import Standing
+from relook.live.carrying import OLDEST_OUTLINE
+from relook.live.room import Phase
+from relook.observation import Observation
+from relook.report import wording
+from relook.vision.view import View
+from relook_app.window.theme import Tone
+
+KEEPING_UP = 0.9  # share of frames analysed
+STUCK_AFTER, FROZEN_WARNING = 0.5, 15.0  # seconds
+
+
+class Status(NamedTuple):
+    state: str
+    tone: Tone
+    banner: str = ""  # across the picture's top; with one, the overlay is not drawn
+
+
+STARTING = Status("Starting", Tone.OFF, "Not analysing yet")
+TREATING = Status("Analysis off", Tone.OFF, "Treating")
+HIDDEN = Status("Overlay hidden", Tone.OFF, "Outlines are hidden")
+NOT_ANALYSED = Status("Not analysed", Tone.OFF, "This part has not been analysed")
+
+
+def failed(cause: str) -> Status:
+    return Status("Analysis failed", Tone.BAD, f"Not analysing: {cause}")
+
+
+def of_observation(observation: Observation, is_hidden: bool, working: str = "Analysing") -> Status:
+    if observation.treating:
+        return TREATING
+    if is_hidden:
+        return HIDDEN
+    if observation.view is View.CLEAR:
+        return Status(working, Tone.GOOD)
+    return Status(wording.VIEWS[observation.view], Tone.PLAIN)
+
+
+def of_live(standing: Standing, lag: float, rate: float, is_hidden: bool) -> Status:
+    """While there is a signal. `lag` is the seconds that the analysis has spent on its present frame."""
+    if standing.failure:
+        return failed(standing.failure)
+    if not standing.runtime:
+        return STARTING
+    if standing.phase is Phase.ENDED:
+        return Status("Analysis off", Tone.OFF, "Procedure ended")
+    is_slow = standing.analysed_share < KEEPING_UP and standing.analysed_share * rate < 1.5 / OLDEST_OUTLINE
+    if lag > STUCK_AFTER or is_slow:
+        return Status("Cannot keep up", Tone.BAD, "Analysis is too slow for outlines")
+    if standing.unchanged_for > FROZEN_WARNING:
+        return Status(
+            "Frozen picture", Tone.WARNING, f"The picture has not moved for {standing.unchanged_for:.0f} s"
+        )
+    seen = standing.observation
+    if seen is None or (standing.phase in (Phase.WAITING, Phase.CHECKING) and not is_hidden):
+        return Status("Ready", Tone.PLAIN)
+    return of_observation(seen, is_hidden)

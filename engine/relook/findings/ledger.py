@@ -1,0 +1,95 @@
+"""The findings and alerts of one procedure, and what becomes of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from relook.errors import RelookError
+from relook.findings.records import Alert, AlertKind, ExaminedBy, Finding, Status
+from relook.vision.outlines import Outline
+from relook.vision.portrait import Portrait
+
+Mark = Callable[["Ledger", float], None]  # a user's word, given at that time
+
+
+@dataclass
+class Ledger:
+    """Its tuples are replaced and never changed, so any thread may read them."""
+
+    findings: tuple[Finding, ...] = ()
+    alerts: tuple[Alert, ...] = ()
+
+    @property
+    def records(self) -> tuple[Finding | Alert, ...]:
+        return *self.findings, *self.alerts
+
+    def finding(self, finding_id: int) -> Finding:
+        if not 1 <= finding_id <= len(self.findings):
+            raise RelookError(f"there is no finding {finding_id}")
+        return self.findings[finding_id - 1]
+
+    def alert(self, alert_id: int) -> Alert:
+        if not 1 <= alert_id <= len(self.alerts):
+            raise RelookError(f"there is no alert {alert_id}")
+        return self.alerts[alert_id - 1]
+
+    def enter(self, record: Finding | Alert) -> None:
+        """A new one, or the latest state of an earlier one."""
+        if isinstance(record, Finding):
+            self.findings = (*self.findings[: record.id - 1], record, *self.findings[record.id :])
+        else:
+            self.alerts = (*self.alerts[: record.id - 1], record, *self.alerts[record.id :])
+
+    def raise_alert(
+        self,
+        kind: AlertKind,
+        since: float,
+        time: float,
+        portrait: Portrait,
+        finding: int | None = None,
+        outline: Outline | None = None,
+        clock: int | None = None,
+    ) -> int:
+        portrait.jpeg()  # lets its frame go
+        self.enter(Alert(len(self.alerts) + 1, kind, finding, since, time, clock, portrait, outline))
+        return len(self.alerts)
+
+    def resolve(self, alert_id: int, time: float, dismissed: bool = False) -> None:
+        if (alert := self.alert(alert_id)).is_open:
+            self.enter(replace(alert, resolved_at=max(time, alert.raised_at), dismissed=dismissed))
+
+    def settle(self, finding_id: int, status: Status, time: float, by: ExaminedBy = ExaminedBy.USER) -> None:
+        """Its alert follows: resolved, or open again if the finding is missed after all."""
+        examined_by = by if status is Status.EXAMINED else None
+        self.enter(replace(self.finding(finding_id), status=status, examined_by=examined_by))
+        for alert in self.alerts:
+            if alert.finding == finding_id and status is Status.MISSED:
+                self.enter(replace(alert, resolved_at=None, dismissed=False))
+            elif alert.finding == finding_id:
+                self.resolve(alert.id, time, dismissed=status is Status.DISMISSED)
+
+    def answer(self, alert_id: int, status: Status, time: float) -> None:
+        """The user's word on an alert, and so on its finding if it has one."""
+        alert = self.alert(alert_id)
+        if alert.finding is not None:
+            self.settle(alert.finding, status, time)
+        elif status is Status.MISSED:
+            self.enter(replace(alert, resolved_at=None, dismissed=False))
+        else:
+            self.resolve(alert_id, time, dismissed=status is Status.DISMISSED)
+
+    def undoably(self, change: Callable[[], None]) -> Callable[[], None]:
+        """Make the change, and give what takes it back without losing what happens in between."""
+        before = replace(self)
+        change()
+        findings = [old for old in before.findings if old != self.finding(old.id)]
+        alerts = [old for old in before.alerts if old != self.alert(old.id)]
+
+        def undo() -> None:
+            for finding in findings:
+                self.enter(
+                    replace(self.finding(finding.id), status=finding.status, examined_by=finding.examined_by)
+                )
+            for alert in alerts:
+                self.enter(alert)
+
+        return undo

@@ -1,0 +1,172 @@
+"""A live source with its analysis. The window reads `standing`, and sends commands."""
+
+import logging
+import queue
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from relook.console import describe
+from relook.errors import RelookError
+from relook.live.capture import Capture, Captured
+from relook.live.mailbox import Mailbox
+from relook.live.room import Arrangement, Phase, Room
+from relook.observation import Observation
+from relook.runtimes import Runtime
+from relook.video.devices import Mode
+from relook.video.frame import Frame
+from relook.vision.view import View
+
+IDLE, RETRY_AFTER, CLOSING = 0.05, 3.0, 60.0  # seconds
+RECENT = 3.0  # seconds over which the analysed share is taken
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How things stand after the latest frame or command."""
+
+    runtime: str = ""  # empty until it is compiled and warm
+    failure: str = ""
+    phase: Phase = Phase.WAITING
+    frame: Frame | None = None  # the last one analysed, on the capture's clock
+    observation: Observation | None = None
+    analysed_share: float = 1.0
+    unchanged_for: float = 0.0  # seconds of frozen picture
+    withdrawal_seconds: float = 0.0
+    folder: Path | None = None  # of the procedure that is running
+    last_report: Path | None = None  # of the one before, once it is written
+    can_continue: bool = False
+    is_recording: bool = False
+    warnings: tuple[str, ...] = ()
+
+
+class Assistant:
+    """Capture never waits for analysis, nor analysis for the window or the disk."""
+
+    def __init__(
+        self,
+        source: str,
+        mode: Mode | None,
+        open_runtime: Callable[[], Runtime],
+        arrangement: Arrangement,
+        on_news: Callable[[], object],
+    ) -> None:
+        """`on_news` is called from other threads, when there is a new frame or a new standing."""
+        self.standing, self.capture = Standing(), Capture(source, mode, self._deliver)
+        self._on_news = on_news
+        self._frames: Mailbox[Captured] = Mailbox()
+        self._commands: queue.SimpleQueue[Callable[[Room], object]] = queue.SimpleQueue()
+        self.frames_analysed = 0
+        self._room: Room | None = None
+        self._busy_since: float | None = None
+        self._analysed: deque[tuple[float, int]] = deque()  # times and indices
+        self._failure, self._failed_at, self._stopped = "", 0.0, False
+        self._thread = threading.Thread(
+            target=self._run, args=(open_runtime, arrangement), name="relook-analysis", daemon=True
+        )
+
+    def start(self) -> None:
+        self.capture.start()
+        self._thread.start()
+
+    @property
+    def busy_for(self) -> float:
+        """Seconds on the present frame. A runtime that hangs publishes nothing, so this is read directly."""
+        since = self._busy_since
+        return 0.0 if since is None else time.monotonic() - since
+
+    def send(self, command: Callable[[Room], object]) -> None:
+        self._commands.put(command)
+
+    def close(self) -> None:
+        """Returns once the procedure is on disk. A runtime that is still compiling is left behind."""
+        self._stopped = True
+        self.capture.stop()
+        if self._room:
+            self._thread.join(CLOSING)
+
+    def _deliver(self, captured: Captured) -> None:
+        self._frames.put(captured)
+        self._on_news()
+        if self._room and (case := self._room.case):
+            case.record_frame(captured.frame)
+
+    def _run(self, open_runtime: Callable[[], Runtime], arrangement: Arrangement) -> None:
+        try:
+            with closing(open_runtime()) as runtime, closing(Room(runtime, arrangement)) as room:
+                self._room = room
+                while not self._stopped:
+                    self._step(room)
+        except Exception as error:
+            self.standing = Standing(failure=describe(error))
+            self._on_news()
+
+    def _step(self, room: Room) -> None:
+        captured = self._frames.take(IDLE)
+        room.rate = self.capture.stated_rate
+        if self._failure and time.monotonic() - self._failed_at < RETRY_AFTER:
+            room.pass_unanalysed(self.capture.now())
+        elif captured:
+            self._analyse(room, captured.frame)
+        else:
+            room.pass_time(self.capture.now())
+        while not self._commands.empty():
+            try:
+                self._commands.get()(room)
+            except (RelookError, OSError) as error:
+                log.warning("%s", describe(error))
+        self.standing = self._describe(room)
+        self._on_news()
+
+    def _analyse(self, room: Room, frame: Frame) -> None:
+        self._busy_since = time.monotonic()
+        try:
+            room.analyse(frame)
+        except Exception as error:  # whatever it is, the picture and the record must go on
+            if not self._failure:
+                room.note_damage("the analysis failed")
+            self._failure, self._failed_at = describe(error), time.monotonic()
+            return
+        finally:
+            self._busy_since = None
+        self._failure, self.frames_analysed = "", self.frames_analysed + 1
+        self._analysed.append((frame.time, frame.index))
+        while frame.time - self._analysed[0][0] > RECENT:
+            self._analysed.popleft()
+
+    def _describe(self, room: Room) -> Standing:
+        case, last, recent = room.case, room.last and room.last.record, self._analysed
+        record, recorder = case and case.record, case and case.recorder
+        frame, observation = room.analysed or (None, None)
+        run = case.timeline.runs[-1] if case and case.timeline.runs else None
+        withdrawal = case.timeline.withdrawal(observation.withdrawal_from) if case and observation else None
+        warnings = [
+            f"The record cannot be written: {one.fault}." for one in (record, last) if one and one.fault
+        ]
+        if recorder and recorder.fault:
+            warnings.append(f"Video recording has stopped: {recorder.fault}.")
+        elif recorder and recorder.left_out:
+            warnings.append(
+                f"The video recording lacks {recorder.left_out} frames: this machine is too busy."
+            )
+        return Standing(
+            str(room.runtime),
+            self._failure,
+            room.phase,
+            frame,
+            observation,
+            len(recent) / (recent[-1][1] - recent[0][1] + 1) if len(recent) > 5 else 1.0,
+            run.end - run.start if run and run.view is View.FROZEN else 0.0,
+            withdrawal[0] if withdrawal else 0.0,
+            record.folder if record else None,
+            last.folder if last and last.is_finished else None,
+            room.last is not None,
+            bool(recorder and not recorder.fault),
+            tuple(warnings),
+        )

@@ -1,0 +1,1 @@
+"""Going through a recording afterwards: seeking, correcting and exporting. No Qt."""

@@ -1,0 +1,34 @@
+"""Stream addresses: which are taken, and how one is shown without its secrets."""
+
+import re
+
+from relook.errors import RelookError
+
+# What each scheme may open. Nothing here reads a file, or follows a playlist.
+PROTOCOLS = {
+    "rtsp": "rtsp,rtp,udp,tcp",
+    "rtsps": "rtsp,rtp,udp,tcp,tls",
+    "udp": "udp",
+    "tcp": "tcp",
+    "srt": "srt",
+    "http": "http,tcp",
+    "https": "https,tcp,tls",
+}
+HIDDEN = "***"
+_LOGIN = re.compile(r"^([\w+.-]+:/+)?+.+@", re.DOTALL)  # to the last @, since a password may hold one
+_SECRET = re.compile(r"(\w*(?:pass|pwd|token|key|secret|auth|sig|streamid)\w*=)[^&]*", re.IGNORECASE)
+
+
+def scheme_of(source: str) -> str | None:
+    """None for a capture device."""
+    if not (found := re.match(r"([A-Za-z][\w+.-]*)://", source)):
+        return None
+    if (scheme := found[1].lower()) not in PROTOCOLS:
+        raise RelookError(f"{without_secrets(source)}: a stream address starts with {', '.join(PROTOCOLS)}")
+    return scheme
+
+
+def without_secrets(source: str) -> str:
+    """The only form that may reach a message, a title or a file."""
+    source = re.sub(r"(?<=://)[^/?]+@", f"{HIDDEN}@", source, count=1)  # its password may look like a setting
+    return _LOGIN.sub(rf"\1{HIDDEN}@", _SECRET.sub(rf"\1{HIDDEN}", source))

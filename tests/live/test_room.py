@@ -1,0 +1,126 @@
+import json
+from contextlib import closing
+
+import cv2
+import numpy as np
+import pytest
+
+from clips import EXAMINING, HEALTHY
+from relook import RgbFrame, Settings
+from relook.live.carrying import carried
+from relook.live.room import Arrangement, Phase, Room
+from relook.record import journal
+from relook.record.events import EVENTS, read_events
+from relook.video.sources import open_video
+
+
+class Scope:
+    """Shows a room five frames a second, as fast as it takes them."""
+
+    def __init__(self, room, demo_frames):
+        self.room, self.time = room, 0.0
+        small = [
+            cv2.resize(demo_frames[i], (640, 360), interpolation=cv2.INTER_AREA) for i in (HEALTHY, EXAMINING)
+        ]
+        self.pictures = dict(zip(("wall", "polyp", "outside"), [*small, small[0] * 0], strict=True))
+
+    def show(self, what, seconds, still=False):
+        for step in range(round(seconds * 5)):
+            self.time += 0.2
+            frame = RgbFrame.of(np.roll(self.pictures[what], 0 if still else 4 * (step % 2), 0), self.time)
+            if self.room.case:
+                self.room.case.record_frame(frame)
+            self.room.analyse(frame)
+
+    def pause(self, seconds):
+        self.time += seconds
+        self.room.pass_time(self.time)
+
+
+@pytest.fixture
+def scope(runtime, demo_frames, tmp_path):
+    with closing(Room(runtime, Arrangement(tmp_path, Settings(), record_video=True))) as room:
+        yield Scope(room, demo_frames)
+
+
+def reports(scope):
+    scope.room.close()
+    return [json.loads(p.read_text()) for p in sorted(scope.room.arrangement.archive.glob("*/report.json"))]
+
+
+def test_only_a_sustained_moving_picture_begins_a_procedure(scope):
+    for what, seconds, still in (("outside", 2, 0), ("wall", 0.8, 0), ("outside", 1, 0), ("wall", 3, True)):
+        scope.show(what, seconds, still)
+        assert scope.room.phase is Phase.WAITING
+    scope.show("polyp", 1.6)
+    assert scope.room.phase is Phase.INSERTION
+    (report,) = reports(scope)
+    assert report["findings"][0]["first_seen"] < 0.3 and report["source"]["duration"] < 1.6
+
+
+@pytest.mark.parametrize(("away", "findings"), [(50, [1]), (61, [0, 1])])
+def test_after_a_minute_nothing_carries_over(scope, away, findings):
+    scope.show("polyp", 2)
+    scope.room.mark(lambda procedure: procedure.start_withdrawal())
+    scope.show("outside", 1)
+    scope.pause(away - 1)
+    scope.show("wall", 2)
+    assert scope.room.phase is (Phase.WITHDRAWAL if away < 60 else Phase.INSERTION)
+    assert sorted(len(report["findings"]) for report in reports(scope)) == findings
+
+
+def test_the_last_procedure_can_be_continued_with_its_video(scope):
+    scope.show("polyp", 3)
+    folder = scope.room.case.record.folder
+    scope.room.end()
+    scope.show("polyp", 4)
+    assert scope.room.phase is Phase.ENDED
+    scope.room.continue_last()
+    scope.show("wall", 3)
+    (report,) = reports(scope)
+    assert len(report["findings"]) == 1 and report["source"]["duration"] == pytest.approx(9.8, abs=0.3)
+    with open_video(folder / "recording.ts") as video:
+        assert [frame.time for frame in video][-1] > 9 and not video.damage
+
+
+def test_events_cut_anywhere_give_what_came_before_and_can_be_taken_up(scope, runtime, demo_frames):
+    scope.show("polyp", 4)
+    folder, arrangement = scope.room.case.record.folder, scope.room.arrangement
+    scope.room.close()
+    whole = (folder / EVENTS).read_bytes()
+    for length in np.random.default_rng(0).integers(len(whole) - 9000, len(whole), 5):
+        (folder / EVENTS).write_bytes(whole[:length])
+        assert len(read_events(folder).history.frames) == whole[:length].rpartition(b"\n")[0].count(
+            b'"frame"'
+        )
+
+    with closing(Room(runtime, arrangement)) as room:
+        room.take_up(folder)
+        again = Scope(room, demo_frames)
+        again.show("wall", 1)
+        assert len(room.procedure.findings) == 1
+    (report,) = reports(again)
+    assert len(report["source"]["damage"]) == 1 and "went on" in report["source"]["damage"][0]
+
+
+def test_events_that_a_full_disk_refused_are_written_later(scope, monkeypatch):
+    def full(*_):
+        raise OSError(28, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(journal, "open_private", full)
+        scope.show("polyp", 3)
+        scope.room._disk.submit(int).result()
+        assert scope.room.case.record.fault == "No space left on device"
+    scope.show("polyp", 1)
+    (report,) = reports(scope)
+    assert report["source"]["frames"] == 20 and len(report["findings"]) == 1
+
+
+def test_an_earlier_outline_moves_with_the_picture_until_it_is_too_old(scope):
+    scope.show("polyp", 1.4)
+    analysed, seen = scope.room.analysed
+    moved = np.roll(analysed.pixels, 9, 1)
+    (outline,) = carried(seen.outlines, seen.field, analysed, RgbFrame.of(moved, analysed.time + 0.1, 1))
+    assert outline.centre - seen.outlines[0].centre == pytest.approx(9, abs=1)
+    assert not carried(seen.outlines, seen.field, analysed, RgbFrame.of(moved, analysed.time + 0.13, 1))
