@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint
+.PHONY: run test lint peers gpu-report endurance
 
 run: .venv/.run
 	$(BIN)/relook
@@ -16,6 +16,18 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Ultralytics is no dependency, and its own would bring a Qt that breaks the window.
+peers: .venv/.dev
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target .venv/peers ultralytics==8.4.190
+	PYTHONPATH=.venv/peers $(BIN)/python -m scripts.measure.peers "$(VIDEO)"
+
+gpu-report: .venv/.dev .venv/.run
+	-$(BIN)/python -m pytest -m gpu
+	$(BIN)/python -m scripts.measure.gpu
+
+endurance: .venv/.dev
+	$(BIN)/python -m scripts.measure.endurance
 
 # Without the GPU extra Relook still runs, on the CPU, and says so.
 .venv/.run: pyproject.toml constraints.txt | .venv/.made

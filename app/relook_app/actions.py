@@ -32,8 +32,8 @@ class Meaning(NamedTuple):
 
 
 MEANINGS = {
-    Action.CAECUM: Meaning("W", "Caecum reached: start the withdrawal"),
-    Action.CONFIRM: Meaning("E", "Confirm: it has been examined"),
+    Action.CAECUM: Meaning("W", "Caecum reached"),
+    Action.CONFIRM: Meaning("E", "Confirm as examined"),
     Action.DISMISS: Meaning("D", "Dismiss the alert"),
     Action.TREATING: Meaning("T", "Treating, on or off"),
     Action.UNDO: Meaning("U", "Undo"),

@@ -4,7 +4,6 @@ import enum
 from pathlib import Path
 from typing import Annotated
 
-import cv2
 import typer
 
 import relook
@@ -13,8 +12,8 @@ from relook.console import run_command, stderr
 from relook.errors import RelookError
 from relook.report.wording import NOTICE
 from relook.runtimes import RUNTIMES
+from relook.runtimes.failover import Choice
 from relook.settings import SENSITIVITIES, Settings
-from relook_app.commands.opening import Choice
 from relook_app.window.overrides import Overrides
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
@@ -74,7 +73,7 @@ def demo(
             raise typer.BadParameter(f"put --model and --runtime after `{context.invoked_subcommand}`")
     elif display_fault() is NO_DISPLAY:
         stderr.print("There is no display, so the demo is analysed instead of shown.")
-        analyze([relook_assets.DEMO_CLIP], cache_folder() / "demo", 0, False, model, runtime)
+        analyze(cache_folder() / "demo", [relook_assets.DEMO_CLIP], 0, False, model, runtime)
     else:
         replay_in_window(relook_assets.DEMO_CLIP, 0, _overrides(context))
 
@@ -117,20 +116,36 @@ def replay(
 
 @app.command()
 def analyze(
-    videos: Annotated[list[Path], typer.Argument(metavar="VIDEO...")],
     out: Out,
+    videos: Annotated[list[Path] | None, typer.Argument(metavar="VIDEO_OR_FOLDER...")] = None,
     withdrawal_from: WithdrawalFrom = None,
     video: Annotated[bool, typer.Option("--video", help="Also write annotated.mp4.")] = False,
     model: Model = "auto",
     runtime: Runtime = AUTO,
     sensitivity: Sensitivity = NORMAL,
     examined_after: ExaminedAfter = Settings.examined_after,
+    manifest: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Columns: path, code, withdrawal_start.")
+    ] = None,
+    frame_rate: Annotated[
+        float | None, typer.Option(min=0.01, max=1000, help="Of numbered frames; by default 25.")
+    ] = None,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster, or on a `local` one.")
+    ] = None,
 ) -> None:
-    """Write a report for each recording."""
-    from relook_app.commands.analyze import analyze_videos
+    """Write a report for each recording, and two tables for them all."""
+    from relook.archive.jobs import Job
+    from relook_app.commands.analyze import analyze_all, plan
 
+    if bool(videos) == bool(manifest):
+        raise typer.BadParameter("give either recordings or --manifest")
     settings = _settings(sensitivity, examined_after, withdrawal_from)
-    raise typer.Exit(int(not analyze_videos(videos, out, Choice(model, runtime), settings, video)))
+    if ray:  # its workers start elsewhere
+        videos, manifest = [path.absolute() for path in videos or ()], manifest and manifest.absolute()
+        out, model = out.absolute(), str(Path(model).absolute()) if Path(model).is_file() else model
+    jobs = plan(videos or [], manifest, Job(Path(), out, settings, None, video, frame_rate))
+    raise typer.Exit(int(not analyze_all(jobs, out, Choice(model, str(runtime)), ray)))
 
 
 @app.command()
@@ -191,6 +206,4 @@ def doctor(model: Model = "auto") -> None:
 
 
 def main() -> None:
-    cv2.setNumThreads(1)  # the stages already share out the cores, and their pictures are small
-    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # failures get Relook's one line
     run_command(app)

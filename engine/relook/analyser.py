@@ -12,7 +12,7 @@ from relook.findings.moment import Moment
 from relook.findings.procedure import Procedure
 from relook.findings.tracks import keep_threshold
 from relook.observation import Observation
-from relook.overlap import ahead
+from relook.overlap import ahead, in_lanes
 from relook.runtimes import Runtime
 from relook.settings import Settings
 from relook.video.frame import Frame
@@ -53,11 +53,15 @@ class Analyser:
         """Every frame of a recording, with the steps overlapped."""
         with (
             closing(ahead(map(self.prepare, frames))) as ready,
-            closing(ahead((prepared, self.infer(prepared)) for prepared in ready)) as inferred,
+            closing(in_lanes(self.infer, ready, self.runtime.lanes)) as inferred,
         ):
             for current, following in pairwise(chain(inferred, [None])):
                 assert current is not None
-                yield current[0].frame, self.update(current[0], self.outline(*current), following is None)
+                prepared, logits = current
+                yield (
+                    prepared.frame,
+                    self.update(prepared, self.outline(prepared, logits.result()), not following),
+                )
 
     def prepare(self, frame: Frame) -> Prepared:
         field, side = self._fields.update(frame), self.runtime.model.size

@@ -9,10 +9,11 @@ from threading import Lock
 
 from relook.analyser import Analyser
 from relook.arrays import Image
+from relook.cores import usable_cores
 from relook.images import read_image
 from relook.observation import Observation
 from relook.runtimes import Runtime
-from relook.runtimes.failover import open_model
+from relook.runtimes.failover import Choice
 from relook.settings import Settings
 from relook.stills import outline_still
 from relook.video.frame import RgbFrame
@@ -30,7 +31,7 @@ def analyze(
 
     with (
         open_video(video) as frames,
-        closing(open_model(model, runtime)) as opened,
+        closing(Choice(model, runtime).open()) as opened,
         closing(Analyser(opened, settings).observe_all(frames)) as observed,
     ):
         for _, observation in observed:
@@ -53,4 +54,4 @@ def segment(
 
 @lru_cache(maxsize=2)
 def _kept_runtime(model: str | Path, runtime: str, _written_at: int | None) -> Runtime:
-    return open_model(model, runtime, threads=0)
+    return Choice(model, runtime).open(usable_cores(), for_latency=True)

@@ -1,6 +1,5 @@
 """How fast frames go through Relook on this machine."""
 
-import os
 import platform
 import statistics
 from collections.abc import Callable, Generator, Iterable
@@ -15,6 +14,7 @@ import numpy as np
 
 import relook
 from relook.analyser import Analyser, Prepared
+from relook.cores import usable_cores
 from relook.observation import Observation
 from relook.report.document import frame_line
 from relook.runtimes import Runtime
@@ -70,7 +70,7 @@ def benchmark(runtime: Runtime, video: Path | None) -> dict[str, Any]:
         "model": {"name": runtime.model.name, "runtime": runtime.name, "precision": runtime.precision},
         "machine": {
             "device": runtime.device,
-            "cores": os.cpu_count(),
+            "cores": usable_cores(),
             "system": platform.system(),
             "python": platform.python_version(),
             "relook": relook.__version__,

@@ -1,9 +1,12 @@
 """What both commands share: messages and progress on stderr, and failures as one line."""
 
 import logging
+import signal
 import sys
 from collections.abc import Callable
+from functools import cache
 
+import cv2
 from rich.console import Console
 
 from relook.errors import RelookError
@@ -17,10 +20,19 @@ def describe(error: BaseException) -> str:
     return str(error) if isinstance(error, RelookError | OSError) else f"{type(error).__name__}: {error}"
 
 
-def run_command(command: Callable[[], object]) -> None:
+@cache
+def prepare_process() -> None:
+    """Settings that reach the whole process, which a command makes and a library call must not."""
+    cv2.setNumThreads(1)  # the stages already share out the cores, and their pictures are small
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # failures get Relook's one line
     notices = logging.getLogger("relook")
     notices.addHandler(logging.StreamHandler())
     notices.propagate = False
+
+
+def run_command(command: Callable[[], object]) -> None:
+    prepare_process()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files are cleared away
     try:
         command()
     except (RelookError, OSError) as error:

@@ -1,5 +1,6 @@
 """Checks on files that users name, and writing that leaves no half-made file."""
 
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -44,3 +45,16 @@ def make_new_folder(wanted: Path) -> Path:
     folder = next(name for name in names if not name.exists())
     folder.mkdir(0o700)
     return folder
+
+
+def read_text(path: Path) -> str:
+    """A file that a user wrote, in any Unicode encoding."""
+    require_file(path)
+    content = path.read_bytes()
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise RelookError(
+            f"{path}, line {line}: not UTF-8 text; save it again as UTF-8 or CSV UTF-8"
+        ) from error

@@ -22,6 +22,7 @@ from relook.settings import SENSITIVITIES
 FORMAT = 1
 METADATA_KEY = "relook"
 PROGRAM_METADATA = "relook.json"  # the extra file of a .pt2 program
+METADATA_FIELD = 14  # ModelProto.metadata_props
 MAX_BYTES = 2**31  # protobuf's limit
 
 
@@ -35,15 +36,23 @@ class Example:
     def to_json(self) -> dict[str, Any]:
         return {
             "png": base64.b64encode(encode_image(self.picture, ".png")).decode(),
-            "shape": self.logits.shape,
-            "float16": base64.b64encode(self.logits.astype("<f2").tobytes()).decode(),
+            **_packed(self.logits),
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Example":
         png = np.frombuffer(base64.b64decode(stored["png"]), np.uint8)
-        logits = np.frombuffer(base64.b64decode(stored["float16"]), "<f2").reshape(stored["shape"])
-        return cls(np.asarray(cv2.imdecode(png, cv2.IMREAD_COLOR_RGB)), logits.astype(np.float32))
+        return cls(np.asarray(cv2.imdecode(png, cv2.IMREAD_COLOR_RGB)), _unpacked(stored))
+
+
+def _packed(values: Floats) -> dict[str, Any]:
+    return {"shape": values.shape, "float16": base64.b64encode(values.astype("<f2").tobytes()).decode()}
+
+
+def _unpacked(stored: dict[str, Any]) -> Floats:
+    return (
+        np.frombuffer(base64.b64decode(stored["float16"]), "<f2").reshape(stored["shape"]).astype(np.float32)
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +65,7 @@ class Model:
     self_check: list[Example] = field(repr=False)
     path: Path = Path()
     content: bytes = field(default=b"", repr=False)
+    int8_ranges: Floats | None = field(default=None, repr=False)  # lowest, mean and highest, by channel
 
     @property
     def threshold(self) -> float:
@@ -77,6 +87,8 @@ class Model:
 
     def metadata(self) -> str:
         plain = {key: getattr(self, key) for key in ("name", "size", "thresholds", "architecture", "origin")}
+        if self.int8_ranges is not None:
+            plain["int8_ranges"] = _packed(self.int8_ranges)
         return json.dumps({"format": FORMAT, **plain, "self_check": [e.to_json() for e in self.self_check]})
 
 
@@ -102,23 +114,27 @@ def load_model(name_or_path: str | Path = "fast") -> Model:
         thresholds = {name: float(stored["thresholds"][name]) for name in SENSITIVITIES}
         if not all(0 < threshold < 1 for threshold in thresholds.values()) or not examples:
             raise ValueError
-        described = stored["architecture"], stored["origin"]
-        return Model(stored["name"], int(stored["size"]), thresholds, *described, examples, path, content)
+        described = stored["architecture"], stored["origin"], examples
+        ranges = _unpacked(stored["int8_ranges"]) if "int8_ranges" in stored else None
+        return Model(stored["name"], int(stored["size"]), thresholds, *described, path, content, ranges)
     except (KeyError, TypeError, ValueError, cv2.error) as error:
         raise RelookError(f"{path}: not a Relook model: its metadata is damaged") from error
 
 
 def _onnx_metadata(path: Path, content: bytes) -> str:
-    import onnx
+    """Read as bare protobuf: importing onnx and parsing the graph would take a fifth of a second."""
+    from google.protobuf.empty_pb2 import Empty
     from google.protobuf.message import DecodeError
+    from google.protobuf.unknown_fields import UnknownFieldSet
 
     try:
-        graph = onnx.load_from_string(content)
-    except DecodeError as error:
+        for part in UnknownFieldSet(Empty.FromString(content)):
+            if part.field_number == METADATA_FIELD:
+                key, *value = (one.data for one in UnknownFieldSet(Empty.FromString(part.data)))
+                if key == METADATA_KEY.encode():
+                    return b"".join(value).decode()
+    except (DecodeError, TypeError, ValueError) as error:
         raise RelookError(f"{path}: not a Relook model: not an ONNX file, or a damaged one") from error
-    for entry in graph.metadata_props:
-        if entry.key == METADATA_KEY:
-            return entry.value
     raise RelookError(f"{path}: not a Relook model: it has no Relook metadata; see `relook-train export`")
 
 

@@ -1,11 +1,12 @@
 """Let one stage of work run while the next is busy."""
 
 from collections import deque
-from collections.abc import Generator, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def ahead(items: Iterable[Item], depth: int = 3) -> Generator[Item, None, None]:
@@ -19,3 +20,18 @@ def ahead(items: Iterable[Item], depth: int = 3) -> Generator[Item, None, None]:
             yield box[0]
     finally:
         worker.shutdown(cancel_futures=True)
+
+
+def in_lanes(
+    work: Callable[[Item], Result], items: Iterable[Item], lanes: int
+) -> Generator[tuple[Item, "Future[Result]"], None, None]:
+    """Each item with its work under way, in order. Unlike `Executor.map`, it takes only a few ahead."""
+    workers, pending = ThreadPoolExecutor(lanes, "relook"), deque[tuple[Item, Future[Result]]]()
+    try:
+        for item in items:
+            pending.append((item, workers.submit(work, item)))
+            if len(pending) > lanes + 2:
+                yield pending.popleft()
+        yield from pending
+    finally:
+        workers.shutdown(cancel_futures=True)

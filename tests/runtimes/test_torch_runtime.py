@@ -4,6 +4,7 @@ import dataclasses
 import io
 import json
 import subprocess
+import sys
 import zipfile
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,8 @@ from relook.model import load_model
 from relook.runtimes import cache, open_runtime
 from relook.runtimes.openvino import OpenVinoRuntime
 from relook.runtimes.torch import TorchRuntime, _CapturedProgram
+from relook.runtimes.torch_programs import Program
+from relook.runtimes.torch_tensorrt import compiled_if_possible
 from runtime_fixtures import answer, flat_picture, noise_picture, relative_error
 
 torch = pytest.importorskip("torch")
@@ -234,3 +237,19 @@ def test_on_cuda_a_frame_is_one_replay_and_one_wait(onnx_model):
     results = [run(flat_picture(onnx_model, level)) for level in (10, 20)]
     assert [np.unique(result).tolist() for result in results] == [[10], [20]]
     assert (len(fake.recorded), fake.waits) == (3, 2)
+
+
+@pytest.mark.parametrize("spoil", [1, 0], ids=["right", "wrong"])
+def test_torch_tensorrt_gets_a_real_export_and_is_used_only_if_right(program, monkeypatch, caplog, spoil):
+    calls = []
+
+    def compile_(exported, inputs, **_):
+        module = exported.module()
+        return lambda pictures: calls.append(pictures.dtype) or module(pictures) * spoil
+
+    fake = SimpleNamespace(dynamo=SimpleNamespace(compile=compile_), __spec__=object())
+    monkeypatch.setitem(sys.modules, "torch_tensorrt", fake)
+    cpu, example = torch.device("cpu"), program.self_check[1]
+    network = compiled_if_possible(Program(program.content, program.path, cpu, torch.float32), program, cpu)
+    assert relative_error(network(torch.from_numpy(example.picture)[None])[0].numpy(), example.logits) < 0.01
+    assert calls == [torch.float32] * (1 + spoil) and ("its answer is wrong" in caplog.text) != spoil

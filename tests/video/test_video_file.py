@@ -6,6 +6,7 @@ import pytest
 
 from clips import EXAMINING, write_clip
 from relook import RelookError
+from relook.runtimes import nvidia
 from relook.video.file import VideoFile
 
 
@@ -111,3 +112,9 @@ def test_what_is_no_video_is_named_with_its_cause(tmp_path, pictures, name, cont
         (tmp_path / name).write_bytes(content)
     with pytest.raises(RelookError, match=f"{name}: .*{cause}"):
         frames_of(tmp_path / name)
+
+
+def test_a_driver_that_cannot_decode_leaves_it_to_the_cpu(tmp_path, demo_frames, monkeypatch):
+    monkeypatch.setattr(nvidia, "has_driver", lambda: True)
+    frames = frames_of(write_clip(tmp_path / "hd.mp4", demo_frames[:3]))
+    assert difference(frames[2].rgb(), demo_frames[2]) < 2.5

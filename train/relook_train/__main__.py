@@ -52,8 +52,9 @@ def fit(
     from relook_train.recipe import read_recipe
 
     set_up_for_training()
-    if checkpoint := fitting.fit(read_recipe(recipe), data, out, init, teacher, devices, machines):
-        export(str(checkpoint), out / "model.onnx")
+    chosen = read_recipe(recipe)
+    if checkpoint := fitting.fit(chosen, data, out, init, teacher, devices, machines):
+        export(str(checkpoint), out / "model.onnx", int8=data if chosen.int8 else None)
 
 
 @app.command()
@@ -101,9 +102,11 @@ def export(
     only_map: Annotated[
         str | None, typer.Option("--map", metavar="NAME", help="One of PSNet's maps, in place of their mean.")
     ] = None,
+    int8: Annotated[Path | None, typer.Option(metavar="DIR", help="Calibrate INT8 on this data.")] = None,
 ) -> None:
     """Write a model file that `relook --model` runs."""
     _require_training_extra()
+    from relook_train.data.splits import split
     from relook_train.export import export_onnx, export_program
     from relook_train.trained import load_trained
 
@@ -114,7 +117,13 @@ def export(
     if only_map and trained.network.architecture.kind != "psnet":
         raise RelookError(f"{source}: only a PSNet has maps to choose from")
     settings = {key: value for key, value in {"crf": crf, "only_map": only_map}.items() if value is not None}
-    (export_program if as_program else export_onnx)(trained.with_settings(**settings), out)
+    trained = trained.with_settings(**settings)
+    if as_program:
+        export_program(trained, out)
+    else:
+        recipe = trained.origin.get("recipe", {})
+        how = recipe.get("protocol", "all"), recipe.get("hold_out", 0.1), recipe.get("seed", 0)
+        export_onnx(trained, out, split(int8, *how, tuple(recipe.get("sets", ()))) if int8 else None)
     stderr.print(f"Wrote {out}")
 
 

@@ -1,6 +1,7 @@
 """Write a trained network as a model file."""
 
 import copy
+import dataclasses
 import logging
 import warnings
 from pathlib import Path
@@ -12,14 +13,16 @@ from relook.errors import RelookError
 from relook.files import written_whole
 from relook.model import METADATA_KEY, PROGRAM_METADATA, Example, Model, load_model
 from relook.runtimes import open_runtime
+from relook_train.calibration import int8_ranges
 from relook_train.check_pictures import check_pictures
+from relook_train.data.splits import Split
 from relook_train.networks import Segmenter
 from relook_train.trained import Trained
 
 OPSET = 20
 
 
-def export_onnx(trained: Trained, out: Path) -> None:
+def export_onnx(trained: Trained, out: Path, calibration: Split | None = None) -> None:
     """The graph is FP16 throughout, not only its weights: TensorRT takes its precision from the graph."""
     network = _in_half_precision(trained)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -37,7 +40,11 @@ def export_onnx(trained: Trained, out: Path) -> None:
     graph = program.model_proto
     _drop_exporter_notes(graph)
     onnx.checker.check_model(graph)
-    graph.metadata_props.add(key=METADATA_KEY, value=_describe(trained, network).metadata())
+    model = dataclasses.replace(_describe(trained, network), int8_ranges=trained.int8_ranges)
+    if calibration:
+        ranges = int8_ranges(dataclasses.replace(model, content=graph.SerializeToString()), calibration)
+        model = dataclasses.replace(model, int8_ranges=ranges)
+    graph.metadata_props.add(key=METADATA_KEY, value=model.metadata())
     with written_whole(out) as partial:
         partial.write_bytes(graph.SerializeToString())
         open_runtime(load_model(partial), "openvino")  # the self-check: it agrees with PyTorch

@@ -8,7 +8,7 @@ import pydantic
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from relook.errors import RelookError
-from relook.files import require_file
+from relook.files import read_text
 from relook_train.architecture import Architecture, Light, Section
 from relook_train.data.splits import Protocol
 
@@ -58,6 +58,7 @@ class Recipe(Section):
     pretrained: bool = True
     teacher_trust: Share = 1.0  # what a model-labelled edge counts for, beside a drawn one
     imitation: NonNegativeFloat = 0.0  # the weight of matching a teacher's features, where one is given
+    int8: bool = False  # try it when the model is exported
     hold_out: Share = 0.1  # of the training recordings; used only where the data has no val/
     false_outlines: Share = 0.04  # the threshold outlines this share of polyp-free validation frames
 
@@ -73,14 +74,11 @@ def read_recipe(name_or_path: str) -> Recipe:
     path = built_in.get(name_or_path, Path(name_or_path))
     if not path.exists():
         raise RelookError(f"{path}: no such recipe file; the built-in recipes are {', '.join(built_in)}")
-    require_file(path)
     try:
-        return Recipe.model_validate({"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig")))
+        return Recipe.model_validate({"name": path.stem} | tomllib.loads(read_text(path)))
     except pydantic.ValidationError as error:
         faults = (f"{_key(fault['loc'])}: {fault['msg']}" for fault in error.errors())
         raise RelookError(f"{path}: {'; '.join(faults)}") from error
-    except UnicodeDecodeError as error:
-        raise RelookError(f"{path}: not UTF-8 text; save it again as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
         raise RelookError(f"{path}: not valid TOML: {error}") from error
 

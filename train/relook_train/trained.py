@@ -9,6 +9,7 @@ from typing import Any
 import onnx
 import torch
 
+from relook.arrays import Floats
 from relook.errors import RelookError
 from relook.model import load_model
 from relook_train.architecture import read_architecture
@@ -21,11 +22,13 @@ class Trained:
     network: Segmenter
     thresholds: dict[str, float]
     origin: dict[str, Any]
+    int8_ranges: Floats | None = None
 
     def with_settings(self, **settings: Any) -> "Trained":
         """The same weights, under settings of the architecture that have none of their own."""
         architecture = self.network.architecture.model_dump() | settings
-        return replace(self, network=_with_weights(architecture, self.network.state_dict(), self.name))
+        network = _with_weights(architecture, self.network.state_dict(), self.name)
+        return replace(self, network=network, int8_ranges=None if settings else self.int8_ranges)
 
 
 def load_trained(source: str) -> Trained:
@@ -46,7 +49,7 @@ def load_trained(source: str) -> Trained:
         for tensor in onnx.load_from_string(model.content).graph.initializer
     }
     network = _with_weights(model.architecture, weights, source)
-    return Trained(model.name, network, model.thresholds, model.origin)
+    return Trained(model.name, network, model.thresholds, model.origin, model.int8_ranges)
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:

@@ -1,45 +1,78 @@
 """`relook analyze`."""
 
-from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from relook.analyser import Analyser
+from relook.archive.jobs import Job, Outcome
+from relook.archive.manifest import read_manifest
+from relook.archive.search import recordings_in
+from relook.archive.tables import TABLES, write_tables
+from relook.archive.workers import run_locally, run_on_ray, weight_of
 from relook.console import stderr
-from relook.report.document import Report
-from relook.report.folder import write_reports
-from relook.settings import Settings
-from relook.video.sources import open_video
-from relook.vision.view import View
-from relook_app.commands.batch import Batch, output_names, progress_bar
-from relook_app.commands.opening import Choice, announce
+from relook.errors import RelookError
+from relook.runtimes.failover import Choice
+from relook.video.pictures import FOLDER_RATE, numbered_frames
+from relook_app.commands.batch import Batch, announce, output_names, progress_bar
 
 
-def analyze_videos(
-    videos: list[Path], out: Path, choice: Choice, settings: Settings, with_video: bool
-) -> bool:
-    """Whether every video was analysed whole."""
-    batch = Batch()
-    with closing(choice.open()) as runtime, progress_bar() as progress:
-        task = progress.add_task("")
-        for path, name in output_names(videos).items():
-            with batch.attempt(), open_video(path) as video:
-                announce(runtime)
-                progress.reset(task, total=video.stated_duration, description=path.name)
-                report = write_reports(
-                    video,
-                    Analyser(runtime, settings),
-                    out / name,
-                    with_video,
-                    lambda seconds: progress.update(task, completed=seconds),
-                )
-                stderr.print(f"{path.name}: {_summary(report)}; see {out / name / 'report.html'}")
-                for damage in video.damage:
-                    batch.fail(f"{path}: {damage}")
+def plan(inputs: list[Path], manifest: Path | None, like: Job) -> list[Job]:
+    """`like` has the folder for all the outputs, and the settings."""
+    out = like.out
+    if manifest:
+        if manifest.resolve() in [(out / table).resolve() for table in TABLES]:
+            raise RelookError(f"{manifest}: would be overwritten by the results; choose another --out")
+        jobs = []
+        for path, code, start in read_manifest(manifest):
+            settings = like.settings if start is None else replace(like.settings, withdrawal_from=start)
+            jobs.append(replace(like, source=path, out=out / code, code=code, settings=settings))
+        return jobs
+    wanted = {}
+    for given in inputs:
+        for path in recordings_in(given) if given.is_dir() else [given]:
+            name = path.resolve().name if path.is_dir() else path.stem
+            wanted[path] = (path.parent.relative_to(given) / name).as_posix() if path != given else name
+    return [replace(like, source=path, out=out / name) for path, name in output_names(wanted, TABLES).items()]
+
+
+def analyze_all(jobs: list[Job], out: Path, choice: Choice, ray: str | None) -> bool:
+    """Whether every recording was analysed whole."""
+    if any(job.source.is_dir() and not job.frame_rate and numbered_frames(job.source) for job in jobs):
+        stderr.print(f"Numbered frames are taken as {FOLDER_RATE:g} a second; --frame-rate changes that.")
+    batch, outcomes = Batch(), dict[Job, Outcome]()
+    weights, shares = {job: weight_of(job) for job in jobs}, dict.fromkeys(jobs, 0.0)
+    with progress_bar() as progress:
+        task = progress.add_task(f"0 of {len(jobs)}", total=sum(weights.values()))
+
+        def advance(job: Job, share: float) -> None:
+            if share - shares[job] >= 0.002:
+                progress.advance(task, (share - shares[job]) * weights[job])
+                shares[job] = share
+
+        for outcome in run_on_ray(jobs, choice, ray) if ray else run_locally(jobs, choice, advance):
+            outcomes[outcome.job] = outcome
+            advance(outcome.job, 1)
+            progress.update(task, description=f"{len(outcomes)} of {len(jobs)}")
+            _tell(outcome, batch)
+    write_tables([outcomes[job] for job in jobs], out)
     return batch.succeeded
 
 
-def _summary(report: Report) -> str:
-    if not report.timeline.seconds(View.CLEAR):
+def _tell(outcome: Outcome, batch: Batch) -> None:
+    job = outcome.job
+    if outcome.report:
+        announce(outcome.runtime)
+        done = " (done before)" * outcome.was_done
+        stderr.print(
+            f"{job.code or job.source.name}: {_summary(outcome.report)}{done}; see {job.out / 'report.html'}"
+        )
+    for fault in outcome.faults:
+        batch.fail(fault)
+
+
+def _summary(report: dict[str, Any]) -> str:
+    if not report["view_seconds"]["clear"]:
         return "nothing could be inspected, as no frame shows a clear endoscopic picture"
-    counts = {"finding": len(report.findings), "open alert": sum(alert.is_open for alert in report.alerts)}
+    open_alerts = sum(alert["resolved_at"] is None for alert in report["alerts"])
+    counts = {"finding": len(report["findings"]), "open alert": open_alerts}
     return ", ".join(f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -26,20 +27,26 @@ class Batch:
             self.fail(describe(error))
 
 
-def output_names(inputs: list[Path]) -> dict[Path, str]:
-    """Each input's stem; later ones with the same stem get -2, -3 and so on."""
-    reserved, taken = {path.stem.casefold() for path in inputs}, set[str]()
+def output_names(wanted: dict[Path, str], forbidden: tuple[str, ...] = ()) -> dict[Path, str]:
+    """Each input's wanted name; later ones that want the same get -2, -3 and so on."""
+    reserved, taken = {name.casefold() for name in wanted.values()}, set(forbidden)
     names = {}
-    for path in dict.fromkeys(inputs):
-        name, count = path.stem, 1
+    for path, stem in wanted.items():
+        name, count = stem, 1
         while name.casefold() in taken or (count > 1 and name.casefold() in reserved) or not name.strip("."):
             count += 1
-            name = f"{path.stem}-{count}"
+            name = f"{stem}-{count}"
         if count > 1:
             stderr.print(f"{path}: its name is taken, so its output is called {name}")
         taken.add(name.casefold())
         names[path] = name
     return names
+
+
+@lru_cache(maxsize=1)
+def announce(runtime: str) -> None:
+    """Once, when there is something to run it on: a bad input's one line then stands alone."""
+    stderr.print(f"Running {runtime}", style="dim")
 
 
 def progress_bar() -> Progress:

@@ -10,7 +10,8 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from relook.benchmark import benchmark
-from relook_app.commands.opening import Choice, announce
+from relook.runtimes.failover import Choice
+from relook_app.commands.batch import announce
 from relook_app.commands.window import require_window
 from relook_app.window.overrides import Overrides
 
@@ -23,7 +24,7 @@ A frame lasts {frame_ms} ms, and {outlined_share:.0%} of them had an outline."""
 def run_benchmark(video: Path | None, choice: Choice, as_json: bool) -> None:
     with closing(choice.open()) as runtime:
         result = benchmark(runtime, video)
-        announce(runtime)
+        announce(str(runtime))
     if as_json:
         print(json.dumps(result, indent=2))
     else:

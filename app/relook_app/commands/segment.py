@@ -1,16 +1,16 @@
 """`relook segment`."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+from relook.cores import usable_cores
 from relook.errors import RelookError
 from relook.images import list_images, read_image, write_image
-from relook.overlap import ahead
+from relook.overlap import in_lanes
+from relook.runtimes.failover import Choice
 from relook.stills import outline_still
 from relook.vision.outlines import fill_outlines
-from relook_app.commands.batch import Batch, output_names, progress_bar
-from relook_app.commands.opening import Choice, announce
+from relook_app.commands.batch import Batch, announce, output_names, progress_bar
 
 
 def segment_images(inputs: list[Path], out: Path, choice: Choice, sensitivity: str) -> bool:
@@ -19,23 +19,24 @@ def segment_images(inputs: list[Path], out: Path, choice: Choice, sensitivity: s
     for path in inputs:
         with batch.attempt():
             images += _pictures_in(path) if path.is_dir() else [path]
-    names, sources = output_names(images), {path.resolve() for path in images}
+    names, sources = output_names({path: path.stem for path in images}), {path.resolve() for path in images}
 
-    with closing(choice.open()) as runtime, progress_bar() as progress, ThreadPoolExecutor(2) as readers:
-        # Futures, so that a picture's error comes out at its own turn.
-        reading = ((path, readers.submit(read_image, path)) for path in names)
-        with closing(ahead(reading)) as ready:
-            for path, picture in progress.track(ready, len(names), description="Outlining"):
+    with closing(choice.open(usable_cores())) as runtime, progress_bar() as progress:
+
+        def segment(path: Path) -> None:
+            target = out / f"{names[path]}.png"
+            if target.resolve() in sources:
+                raise RelookError(f"{target}: is an input, and would be overwritten; choose another --out")
+            screen = read_image(path)
+            write_image(
+                target, fill_outlines(outline_still(runtime, screen, sensitivity), *screen.shape[1::-1])
+            )
+
+        with closing(in_lanes(segment, names, runtime.lanes)) as started:
+            for _, work in progress.track(started, len(names), description="Outlining"):
                 with batch.attempt():
-                    target = out / f"{names[path]}.png"
-                    if target.resolve() in sources:
-                        raise RelookError(
-                            f"{target}: is an input, and would be overwritten; choose another --out"
-                        )
-                    screen = picture.result()
-                    announce(runtime)
-                    outlines = outline_still(runtime, screen, sensitivity)
-                    write_image(target, fill_outlines(outlines, screen.shape[1], screen.shape[0]))
+                    work.result()
+                    announce(str(runtime))
     return batch.succeeded
 
 

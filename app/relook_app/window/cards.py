@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from PyQt6.QtCore import QRectF, Qt
 from PyQt6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPixmap
-from PyQt6.QtWidgets import QFrame, QWidget
+from PyQt6.QtWidgets import QFrame, QScrollArea, QWidget
 
 from relook.findings.records import Alert, Finding
 from relook_app.window.drawing import draw_outline
@@ -80,6 +80,13 @@ class Card(QFrame):
         self._picture.present(entry.record)
         self._buttons.setVisible(entry.is_chosen and bool(self.buttons))
         set_look(self, chosen=entry.is_chosen)
+
+    def come_into_view(self) -> None:
+        holder = self.parentWidget()
+        while holder and not isinstance(holder, QScrollArea):
+            holder = holder.parentWidget()
+        if isinstance(holder, QScrollArea):
+            holder.ensureWidgetVisible(self, 0, 0)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         self._choose(self.entry.record)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from relook.runtimes import Runtime
-from relook.runtimes.failover import open_model
+from relook.runtimes.failover import Choice
 from relook.settings import Settings
 from relook_app.actions import Action
 from relook_app.preferences import Preferences
@@ -24,11 +24,10 @@ class Context:
     _message: tuple[str, float] = ("", 0.0)
     _warnings: dict[str, float] = field(default_factory=dict)
 
-    def opener(self) -> Callable[[], Runtime]:
+    def opener(self, for_latency: bool = False) -> Callable[[], Runtime]:
         given, saved = self.overrides, self.preferences
-        return given.open_runtime or partial(
-            open_model, given.model or saved.model, given.runtime or saved.runtime
-        )
+        choice = Choice(given.model or saved.model, given.runtime or saved.runtime)
+        return given.open_runtime or partial(choice.open, for_latency=for_latency)
 
     def settings(self, withdrawal_from: float | None = None) -> Settings:
         given, saved = self.overrides, self.preferences

@@ -1,4 +1,4 @@
-"""The keys, shown over the side of the window for a while."""
+"""The keys, shown for a while over the side panel, where they cover no tissue."""
 
 from collections.abc import Iterable
 
@@ -13,7 +13,7 @@ SHOWN_MS = 15_000  # with both hands on the scope, nobody should have to put it 
 
 
 class KeySheet(QFrame):
-    def __init__(self, parent: QWidget, context: Context, actions: Iterable[Action]) -> None:
+    def __init__(self, parent: QWidget, over: QWidget, context: Context, actions: Iterable[Action]) -> None:
         super().__init__(parent)
         self.setObjectName("sheet")
         grid = QGridLayout(self)
@@ -24,5 +24,7 @@ class KeySheet(QFrame):
             grid.addWidget(label("meaning", MEANINGS[action].words, wrap=False), line, 1)
         QTimer.singleShot(SHOWN_MS, self.hide)
         self.show()
-        self.adjustSize()
-        self.move(parent.width() - self.width(), (parent.height() - self.height()) // 2)
+        grid.setColumnStretch(1, 1)
+        self.resize(over.width(), self.sizeHint().height())
+        corner = over.mapTo(parent, over.rect().bottomLeft())
+        self.move(corner.x(), max(corner.y() - self.height(), 0))

@@ -31,7 +31,7 @@ from relook_app.window.widgets import button, label, row, show_text
 
 CHECK_STAYS = 30.0  # seconds into a procedure; then the findings need its room
 PHASES = {
-    Phase.CHECKING: ("Room check", "Nothing is recorded until the check is done."),
+    Phase.CHECKING: ("No procedure", "Nothing is recorded until the check is done."),
     Phase.WAITING: ("No procedure", "One begins with the first endoscopic picture."),
     Phase.INSERTION: (
         "Insertion",
@@ -52,7 +52,9 @@ class LivePage(Stage):
         self._set_up = context.preferences.sources.get(without_secrets(source), SourceSetUp())
         self._is_checking = check_first and not self._set_up.checked
         mode = mode or (Mode.parse(self._set_up.mode) if self._set_up.mode else None)
-        self.assistant = Assistant(source, mode, context.opener(), self._arrangement(), self.wake)
+        self.assistant = Assistant(
+            source, mode, context.opener(for_latency=True), self._arrangement(), self.wake
+        )
         capture = self.assistant.capture
         context.preferences.source, context.preferences.sources[capture.name] = capture.name, self._set_up
         self._opened_at, self._awake = time.monotonic(), KeepAwake()
@@ -152,7 +154,7 @@ class LivePage(Stage):
         show_text(self.recording, "● Recording" if standing.is_recording else "")
 
         notices = list(standing.warnings)
-        if capture.has_signal and standing.analysed_share < status.KEEPING_UP:
+        if capture.has_signal and not standing.failure and standing.analysed_share < status.KEEPING_UP:
             notices.append(
                 f"This machine cannot keep up: {standing.analysed_share:.0%} of frames are analysed."
             )

@@ -214,10 +214,12 @@ class MainWindow(QMainWindow):
         if self.key_sheet:
             self.key_sheet.hide()
             self.key_sheet.deleteLater()
-        usable = self._handlers | (self.page.handlers if isinstance(self.page, Stage) else {})
-        self.key_sheet = (
-            None if was_shown else KeySheet(self, self.context, [a for a in Action if a in usable])
-        )
+        self.key_sheet = None
+        if isinstance(self.page, Stage) and not was_shown:
+            usable = [action for action in Action if action in self._handlers | self.page.handlers]
+            self.key_sheet = KeySheet(self, self.page.panel, self.context, usable)
+        elif not was_shown:
+            self.open_settings()
 
     def _restyle(self) -> None:
         if (scale := theme.scale_for(self.width(), self.height())) != self._scale:

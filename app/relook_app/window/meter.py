@@ -1,6 +1,5 @@
 """Measure a live source all the way to the screen."""
 
-import os
 import tempfile
 import time
 from contextlib import closing
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 from PyQt6.QtCore import QEventLoop, QTimer
 
+from relook.cores import usable_cores
 from relook.errors import RelookError
 from relook.live.capture import Captured
 from relook.live.loopback import LoopbackStream
@@ -87,5 +87,5 @@ def measure_window(video: Path, overrides: Overrides, seconds: float) -> dict[st
             wait(WARM_UP)
             meter = Meter(page)
             wait(seconds)
-            setting = {"window": [window.width(), window.height()], "cores": os.cpu_count()}
+            setting = {"window": [window.width(), window.height()], "cores": usable_cores()}
             return {"runtime": page.assistant.standing.runtime, **setting, **meter.figures()}

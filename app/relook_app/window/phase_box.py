@@ -35,7 +35,7 @@ class PhaseBox(QFrame):
         super().__init__()
         self.setObjectName("box")
         self.phase, self.timer = label("phase", wrap=False), label("timer", wrap=False)
-        self.hint, self._marks = label("quiet"), TimerMarks()
+        self.hint, self._marks = label("hint"), TimerMarks()
         column(row(self.phase, None, self.timer), self._marks, self.hint, parent=self)
 
     def present(self, phase: str, withdrawal_seconds: float | None, hint: str = "") -> None:

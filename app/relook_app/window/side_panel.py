@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QScrollArea, QWidget
 
 from relook.findings.records import Alert, Finding, Status
@@ -12,6 +12,8 @@ from relook.report import wording
 from relook.report.marks import shown_alert
 from relook_app.window.cards import Card, CardList, Choices, Entry, Record
 from relook_app.window.widgets import column
+
+SETTLING_MS = 300  # a jump changes which alerts stand above the findings
 
 
 class SidePanel(QScrollArea):
@@ -61,6 +63,9 @@ class SidePanel(QScrollArea):
     def choose(self, record: Record) -> None:
         self.chosen = record
         self._on_choice(record)
+        lists = (self.findings, self.on_the_way_in) if isinstance(record, Finding) else ()
+        for card in (one.cards[record.id] for one in lists if record.id in one.cards):
+            QTimer.singleShot(SETTLING_MS, card.come_into_view)
 
     def _is_chosen(self, record: Record) -> bool:
         return self.chosen is not None and (type(self.chosen), self.chosen.id) == (type(record), record.id)

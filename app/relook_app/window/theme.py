@@ -28,7 +28,7 @@ class Tone(enum.StrEnum):
 TONES = {
     Tone.GOOD: ("#0c2f2c", OUTLINE.name()),
     Tone.PLAIN: (RAISED.name(), TEXT.name()),
-    Tone.OFF: ("#c9d4e3", GROUND.name()),
+    Tone.OFF: ("#46597a", "#ffffff"),
     Tone.WARNING: (ALERT.name(), GROUND.name()),
     Tone.BAD: ("#b3202c", "#ffffff"),
 }
@@ -42,16 +42,18 @@ QMainWindow, QDialog, QScrollArea, #list {{ background: {GROUND.name()}; border:
 #phase {{ font-size: 22px; font-weight: 600; }}
 #timer {{ font-size: 34px; font-weight: 600; }}
 #recording {{ color: #ff8088; font-size: 15px; font-weight: 600; }}
+#hint {{ color: {QUIET.name()}; font-size: 15px; }}
 #quiet {{ color: {QUIET.name()}; font-size: 13px; }}
 #heading {{ color: {QUIET.name()}; font-size: 13px; font-weight: 600; padding-top: 6px; }}
 #notice {{ color: {ALERT.name()}; font-size: 16px; }}
 #message {{ font-size: 16px; }}
 #title {{ font-size: 17px; font-weight: 600; }}
 #key {{ background: {RAISED.name()}; border-radius: 5px; padding: 3px 8px; font-weight: 600; }}
-#key, #meaning {{ font-size: 19px; }}
+#key, #meaning {{ font-size: 16px; }}
+QKeySequenceEdit {{ min-width: 110px; }}
 #card, #box {{ background: #161b22; border: 2px solid #161b22; border-radius: 8px; padding: 7px; }}
 #box[roomy="true"] {{ padding: 18px; min-width: 400px; max-width: 400px; }}
-#sheet {{ background: #161b22; border: 2px solid #3a424d; border-radius: 10px; padding: 20px; }}
+#sheet {{ background: #161b22; border: 2px solid #56616d; border-radius: 8px; padding: 2px; }}
 #card[chosen="true"] {{ border-color: #56616d; }}
 #card[alert="true"], #offer {{ background: #2b2109; border: 2px solid {ALERT.name()}; border-radius: 8px; }}
 #offer {{ padding: 6px; }}

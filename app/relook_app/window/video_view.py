@@ -91,7 +91,7 @@ class VideoView(QWidget):
 
     @property
     def _stroke(self) -> float:
-        return max(self.height() / 340, 1.5)
+        return max(self.height() / 290, 1.5)
 
     def _picture_area(self) -> QRect:
         frame = self.scene.frame

@@ -57,7 +57,7 @@ class Capture:
         check_source(source)
         self.name, self.mode, self.fault = without_secrets(source), mode, ""
         self.latest: Captured | None = None
-        self.frames, self.stated_rate = 0, float(USUAL_RATE)
+        self.frames, self.stated_rate, self.max_lead = 0, float(USUAL_RATE), MAX_LEAD
         self._source, self._scheme, self.deliver = source, scheme_of(source), deliver
         self._arrivals: deque[float] = deque(maxlen=60)
         self._is_outdated = False
@@ -140,7 +140,7 @@ class Capture:
                 continue
             for frame in map(make_frame, decoded):
                 first = first or (self.now(), time.perf_counter())
-                if frame.time - (time.perf_counter() - first[1]) > MAX_LEAD:
+                if frame.time - (time.perf_counter() - first[1]) > self.max_lead:
                     self._stopped.wait(1 / make_frame.rate)
                 self._pass_on(replace(frame, index=self.frames, time=first[0] + frame.time))
             if self._stopped.is_set() or self._is_outdated:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from relook.analyser import Analyser
 from relook.errors import RelookError
@@ -16,7 +16,7 @@ from relook.report.page import render_page
 from relook.report.timeline import Timeline
 from relook.video.base import Video
 
-ANNOTATED = "annotated.mp4"
+REPORTS, ANNOTATED = ("report.json", "report.html", "frames.jsonl"), "annotated.mp4"
 
 
 class _Drafts(NamedTuple):
@@ -37,7 +37,8 @@ def write_reports(
     with_video: bool = False,
     on_progress: Callable[[float], object] = lambda seconds: None,
     name: str | None = None,
-    **extra: object,
+    extra: dict[str, Any] | None = None,
+    before_replacing: Callable[[], object] = lambda: None,
 ) -> Report:
     """`name` stands in the reports in place of the file's, and `extra` joins report.json."""
     if with_video and (folder / ANNOTATED).resolve() == video.path.resolve():
@@ -58,7 +59,8 @@ def write_reports(
         )
         method, start = Method.of(analyser.runtime, analyser.procedure.settings), seen.withdrawal_from
         report = Report(source, method, timeline, seen.findings, seen.alerts, start, start)
-        drafts.describe(report, **extra)
+        drafts.describe(report, **extra or {})
+        before_replacing()
     return report
 
 
@@ -75,7 +77,7 @@ def _drafts(folder: Path, with_video: bool = False, private: bool = False) -> It
         with ExitStack() as stack:
             json_path, page, lines, *video = (
                 stack.enter_context(written_whole(folder / name, private))
-                for name in ["report.json", "report.html", "frames.jsonl"] + [ANNOTATED] * with_video
+                for name in [*REPORTS, *[ANNOTATED] * with_video]
             )
             with lines.open("w", encoding="utf-8", newline="\n") as file:
                 yield _Drafts(json_path, page, file, video[0] if video else None)

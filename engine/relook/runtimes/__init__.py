@@ -1,38 +1,39 @@
 """Choosing a runtime. Each one's libraries are imported only when it is tried."""
 
 import logging
-import os
 
 from relook.errors import RelookError
 from relook.model import Model
 from relook.runtimes import nvidia
 from relook.runtimes.base import Runtime, RuntimeUnavailableError, WrongAnswerError, self_check
 
-__all__ = ["RUNTIMES", "Runtime", "open_runtime", "threads_beside_decoding"]
+__all__ = ["RUNTIMES", "Runtime", "open_runtime"]
 
 RUNTIMES = ("tensorrt", "torch", "openvino")  # best first
-SMALL_MODEL = 16e6  # bytes
 
 log = logging.getLogger(__name__)
 
 
-def open_runtime(model: Model, name: str = "auto", threads: int = 0) -> Runtime:
+def open_runtime(model: Model, name: str = "auto", threads: int = 0, lanes: int = 1) -> Runtime:
     """The named runtime, or the best one, once it has passed the model's self-check.
 
     A named runtime that is missing is an error. One that answers wrongly gives way to the next, and a
-    warning is logged. `threads` limits a CPU runtime; 0 takes every core.
+    warning is logged. `threads` limits a CPU runtime; 0 takes every core. OpenVINO shares them
+    among `lanes` pictures at a time.
     """
-    return open_first(model, candidates_for(model, name), threads, name)
+    return open_first(model, candidates_for(model, name), threads, lanes, name)
 
 
-def open_first(model: Model, candidates: tuple[str, ...], threads: int, name: str = "") -> Runtime:
+def open_first(
+    model: Model, candidates: tuple[str, ...], threads: int, lanes: int, name: str = ""
+) -> Runtime:
     """`name` is what the user asked for."""
     passed_over = []
     for candidate in candidates:
         try:
             # On a CPU, torch is slower than OpenVINO: it runs there only if named, or if nothing else can.
             runtime = open_checked(
-                candidate, model, threads, gpu_only=candidate not in (name, candidates[-1])
+                candidate, model, threads, lanes, gpu_only=candidate not in (name, candidates[-1])
             )
         except (RuntimeUnavailableError, WrongAnswerError) as error:
             if candidate == candidates[-1] or (
@@ -49,11 +50,6 @@ def open_first(model: Model, candidates: tuple[str, ...], threads: int, name: st
     raise AssertionError("the last candidate returns or raises")
 
 
-def threads_beside_decoding(model: Model) -> int:
-    """A small network gains less from the last core, or a fifth one, than the decoder does."""
-    return min(max((os.cpu_count() or 1) - 1, 1), 4) if len(model.content) < SMALL_MODEL else 0
-
-
 def candidates_for(model: Model, name: str) -> tuple[str, ...]:
     if name not in ("auto", *RUNTIMES):
         raise RelookError(f"{name}: no such runtime; choose auto, {', '.join(RUNTIMES)}")
@@ -68,7 +64,9 @@ def candidates_for(model: Model, name: str) -> tuple[str, ...]:
     return (name, *(other for other in RUNTIMES[RUNTIMES.index(name) + 1 :] if other in usable))
 
 
-def open_checked(name: str, model: Model, threads: int = 0, gpu_only: bool = False) -> Runtime:
+def open_checked(
+    name: str, model: Model, threads: int = 0, lanes: int = 1, gpu_only: bool = False
+) -> Runtime:
     """This runtime and no other, once it has passed the self-check. `gpu_only` keeps torch off the CPU."""
     runtime: Runtime
     if name == "tensorrt":
@@ -82,7 +80,7 @@ def open_checked(name: str, model: Model, threads: int = 0, gpu_only: bool = Fal
     else:
         from relook.runtimes.openvino import OpenVinoRuntime
 
-        runtime = OpenVinoRuntime(model, threads)
+        runtime = OpenVinoRuntime(model, threads, lanes)
     try:
         self_check(runtime)
     except BaseException:

@@ -22,11 +22,12 @@ class WrongAnswerError(RelookError):
 
 
 class Runtime(ABC):
-    """One model, ready to run. Any thread may call it, but only one at a time."""
+    """One model, ready to run. Any thread may call it, but only `lanes` of them at a time."""
 
     name: str
-    precision: str  # fp32, fp16 or bf16
+    precision: str  # fp32, fp16, bf16 or int8
     device: str
+    lanes = 1
 
     def __init__(self, model: Model) -> None:
         self.model = model

@@ -1,11 +1,21 @@
 """OpenVINO on any CPU: the runtime that is always there."""
 
+import io
 import os
+import platform
+import queue
+from collections.abc import Callable
+from contextlib import suppress
 from types import ModuleType
+from typing import Any
 
 from relook.arrays import Floats, Image
 from relook.model import Model
+from relook.runtimes import cache
 from relook.runtimes.base import Runtime, RuntimeUnavailableError
+
+BUILD_FORMAT = "1"  # raise it when the graph or the settings change, to retire what is cached
+HAS_QUICK_INT8 = platform.machine().lower() in ("x86_64", "amd64")
 
 
 def import_openvino() -> ModuleType:
@@ -18,31 +28,56 @@ def import_openvino() -> ModuleType:
 class OpenVinoRuntime(Runtime):
     name = "openvino"
 
-    def __init__(self, model: Model, threads: int = 0) -> None:
-        """`threads` of 0 takes every core."""
+    def __init__(self, model: Model, threads: int = 0, lanes: int = 1) -> None:
+        """`threads` of 0 takes every core. They are shared out among the lanes."""
         super().__init__(model)
         if model.is_program:
             raise RuntimeUnavailableError(f"{model.path}: only the torch runtime runs a .pt2 program")
-        core = import_openvino().Core()
-        settings = {
-            "PERFORMANCE_HINT": "LATENCY",
-            "INFERENCE_NUM_THREADS": threads,
-            "ENABLE_CPU_PINNING": False,
-        }
+        self._core = import_openvino().Core()
+        self.device, self.lanes = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip(), lanes
+        self._is_int8 = model.int8_ranges is not None and HAS_QUICK_INT8
+        settings = {"INFERENCE_NUM_THREADS": threads, "NUM_STREAMS": lanes, "ENABLE_CPU_PINNING": False}
         try:
-            graph = core.read_model(model.content)
-            try:
-                compiled = core.compile_model(graph, "CPU", settings)
-            except RuntimeError:  # it picks bf16 by the CPU, even where its kernels are held to less
-                compiled = core.compile_model(graph, "CPU", settings | {"INFERENCE_PRECISION_HINT": "f32"})
+            compiled = self._cached_or_compiled(settings)
         except RuntimeError as error:
             raise RuntimeUnavailableError(f"{model.path}: OpenVINO cannot compile this model") from error
         precision = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
-        self.precision = {"f32": "fp32", "f16": "fp16"}.get(precision, precision)
-        self.device = core.get_property("CPU", "FULL_DEVICE_NAME").strip()
-        self._request = compiled.create_infer_request()
-        self._input = self._request.get_input_tensor().data
+        self.precision = "int8" if self._is_int8 else {"f32": "fp32", "f16": "fp16"}.get(precision, precision)
+        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        for _ in range(lanes):
+            self._idle.put(compiled.create_infer_request())
 
     def infer(self, picture: Image) -> Floats:
-        self._input[0] = picture
-        return self._request.infer()[0][0]
+        request = self._idle.get()
+        try:
+            request.get_input_tensor().data[0] = picture
+            return request.infer()[0][0]
+        finally:
+            self._idle.put(request)
+
+    def _cached_or_compiled(self, settings: dict[str, Any]) -> Any:
+        kernels = os.environ.get("ONEDNN_MAX_CPU_ISA", "")
+        made_for = import_openvino().__version__, self.device, kernels, "int8" * self._is_int8, BUILD_FORMAT
+        path = cache.entry_path(self.model, ".blob", *made_for)
+        if cached := cache.read_entry(path):
+            with suppress(RuntimeError):
+                return self._in_any_precision(
+                    lambda given: self._core.import_model(cached, "CPU", given), settings
+                )
+        if self._is_int8:
+            from relook.runtimes.int8 import int8_graph
+
+        graph = self._core.read_model(int8_graph(self.model) if self._is_int8 else self.model.content)
+        compiled = self._in_any_precision(
+            lambda given: self._core.compile_model(graph, "CPU", given), settings
+        )
+        compiled.export_model(blob := io.BytesIO())
+        cache.keep_entry(path, blob.getvalue())
+        return compiled
+
+    @staticmethod
+    def _in_any_precision(load: Callable[[dict[str, Any]], Any], settings: dict[str, Any]) -> Any:
+        try:
+            return load(settings)
+        except RuntimeError:  # it picks bf16 by the CPU, even where its kernels are held to less
+            return load(settings | {"INFERENCE_PRECISION_HINT": "f32"})

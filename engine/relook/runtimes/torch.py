@@ -31,6 +31,7 @@ class TorchRuntime(Runtime):
         super().__init__(model)
         torch = import_extra("torch", "torch")
         from relook.runtimes.torch_programs import Program
+        from relook.runtimes.torch_tensorrt import compiled_if_possible
 
         on_gpu = torch.cuda.is_available()
         if gpu_only and not on_gpu:
@@ -42,8 +43,8 @@ class TorchRuntime(Runtime):
         with self._failures_as_one_line():
             if on_gpu:
                 self.precision, self.device = "fp16", torch.cuda.get_device_name(0)
-                program = Program(content, model.path, torch.device("cuda", 0), torch.float16)
-                self._run = _CapturedProgram(torch, program, model)
+                program = Program(content, model.path, gpu := torch.device("cuda", 0), torch.float16)
+                self._run = _CapturedProgram(torch, compiled_if_possible(program, model, gpu), model)
             else:
                 self.precision, self.device = "fp32", "CPU"
                 if threads:

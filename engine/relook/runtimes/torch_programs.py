@@ -58,7 +58,7 @@ class Program:
     """The program in `content`, on `device`, computing in `dtype` wherever it was exported in FP16."""
 
     def __init__(self, content: bytes, path: Path, device: torch.device, dtype: torch.dtype) -> None:
-        self._path, self._device = path, device
+        self._path, self._device, self.dtype = path, device, dtype
         self._dtypes = {code: dtype if kind is torch.float16 else kind for code, kind in DTYPES.items()}
         try:
             with zipfile.ZipFile(io.BytesIO(content)) as archive:

@@ -11,7 +11,8 @@ from av.video.reformatter import VideoReformatter
 
 from relook.arrays import Image
 from relook.errors import RelookError
-from relook.video.frame import MAX_PIXELS, Colours, YuvFrame, require_size
+from relook.images import MAX_PIXELS
+from relook.video.frame import Colours, YuvFrame, require_size
 
 PLANAR_8_BIT = frozenset(f"yuv{j}{layout}p" for j in ("", "j") for layout in (420, 422, 444, 440, 411))
 BT601 = (0.299, 0.114)  # also what FFmpeg assumes of a video that does not say

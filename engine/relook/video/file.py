@@ -7,19 +7,22 @@ from pathlib import Path
 from typing import IO
 
 import av
+from av.codec.hwaccel import HWAccel
 from av.container import InputContainer
 
 from relook.errors import RelookError
 from relook.files import require_file
+from relook.runtimes import nvidia
 from relook.video.base import Video
 from relook.video.decoding import CONTAINERS, PIXEL_LIMIT, FrameMaker, choose_stream
 from relook.video.frame import Frame
 
 MISSING_TAIL = 0.5  # seconds; containers' durations are this loose
+GPU_FROM = 1280 * 720  # pixels; smaller frames decode faster than they come back from the card
 RUN_UPS = (0, 1, 4, 16, 64)  # seconds; a file with no index is entered anywhere, and its key frame missed
 
 
-def open_container(path: Path, content: IO[bytes] | None = None) -> InputContainer:
+def open_container(path: Path, content: IO[bytes] | None = None, on_gpu: bool = False) -> InputContainer:
     if content:
         content.seek(0)
     try:
@@ -29,6 +32,7 @@ def open_container(path: Path, content: IO[bytes] | None = None) -> InputContain
             container_options={"format_whitelist": CONTAINERS, "protocol_whitelist": "file"},
             options=PIXEL_LIMIT,  # probing decodes frames too
             metadata_errors="ignore",
+            hwaccel=HWAccel("cuda") if on_gpu else None,  # it leaves to the CPU what the card cannot decode
         )
     except av.FFmpegError as error:
         cause = error.strerror if isinstance(error, PermissionError) else "not a video, or a damaged one"
@@ -41,11 +45,12 @@ class VideoFile(Video):
         super().__init__(Path(path))
         require_file(self.path)
         self._content = content
+        self._on_gpu = nvidia.has_driver() and self._decodes_on_gpu()
         self._open()
         self.rate, self.stated_duration = self._make_frame.rate, self._stated_duration()
 
     def _open(self) -> None:
-        self._container = open_container(self.path, self._content)
+        self._container = open_container(self.path, self._content, self._on_gpu)
         try:
             self._stream = choose_stream(self._container, self.path)
             if not self._stream.width:
@@ -55,6 +60,15 @@ class VideoFile(Video):
             raise
         self._stream.thread_type = "AUTO"
         self._make_frame = FrameMaker(self._stream)
+
+    def _decodes_on_gpu(self) -> bool:
+        try:
+            with open_container(self.path, self._content, on_gpu=True) as container:
+                stream = choose_stream(container, self.path)
+                is_worth_it = stream.width * stream.height >= GPU_FROM and stream.codec_context.is_hwaccel
+                return is_worth_it and next(container.decode(stream), None) is not None
+        except (RelookError, av.FFmpegError, RuntimeError):
+            return False
 
     def _stated_duration(self) -> float | None:
         stream = self._stream

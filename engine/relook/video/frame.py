@@ -10,10 +10,11 @@ import numpy as np
 
 from relook.arrays import Box, Floats, Image
 from relook.errors import RelookError
+from relook.images import MAX_PIXELS
 from relook.video.interlacing import is_combed
 from relook.vision.scaling import rescale
 
-MAX_PIXELS, MIN_SIDE = 8192 * 4320, 32
+MIN_SIDE = 32
 
 
 def require_size(width: int, height: int, name: object) -> None:

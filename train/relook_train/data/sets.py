@@ -5,17 +5,19 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from relook.arrays import Image
 from relook.errors import RelookError
-from relook.images import list_images, read_image
+from relook.images import decode_image, list_images, read_image
 
 IMAGE_FOLDER = re.compile(r"images?([_-].*)?|originals?|frames|etis-laribpolypdb", re.IGNORECASE)
 MASK_FOLDER = re.compile(r"masks?([_-].*)?|ground[ _-]?truth|(.*_)?gt", re.IGNORECASE)
 POLYP_FREE_NAME = re.compile(r"(.* )?(clear|negatives?|normal|healthy|non? ?polyps?|polyps? ?free)")
 POLYP_NAME = re.compile(r"(.* )?(polyps?|positives?)")
 MAX_DEPTH = 3
+MOST_CLASSES = 32  # a mask no brighter than this holds class numbers
 
 
 class Labels(enum.Enum):
@@ -45,10 +47,15 @@ class Sample:
 
 
 def read_mask(path: Path) -> Image:
-    """Masks come as 0/1, 0/255, JPEG with ringing, or red and green: go by the brightest channel."""
-    red, green, blue = read_image(path).transpose(2, 0, 1)
-    brightest = np.maximum(np.maximum(red, green), blue)
-    return (brightest > (0 if brightest.max() == 1 else 127)).astype(np.uint8) * 255
+    """Masks come as class numbers, 0/255, any colour, JPEG with ringing, or transparency alone."""
+    blue, green, red = decode_image(path).transpose(2, 0, 1)
+    level = np.maximum(np.maximum(red, green), blue)
+    if level.min() == level.max():
+        alpha = np.atleast_3d(decode_image(path, cv2.IMREAD_UNCHANGED))[..., 3:]
+        level = alpha[..., 0] if alpha.size and alpha.min() < alpha.max() else level
+    peak, is_lossy = level.max(), path.suffix.lower() in (".jpg", ".jpeg")
+    above = peak / 2 if peak > MOST_CLASSES else MOST_CLASSES if is_lossy and peak > 1 else 0
+    return (level > above).astype(np.uint8) * 255
 
 
 def find_samples(folder: Path) -> list[Sample]:

@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from relook.errors import RelookError
+from relook.files import read_text
 from relook.images import read_image
 from relook_train.data.sets import Labels, Sample, find_samples
 
@@ -104,7 +105,7 @@ def _recording(sample: Sample) -> str:
 @cache
 def _sequences(table: Path) -> list[tuple[str, range]]:
     try:
-        rows = csv.DictReader(table.read_text("utf-8-sig").splitlines())
+        rows = csv.DictReader(read_text(table).splitlines())
         return [(r["sequence"], range(int(r["first_frame"]), int(r["last_frame"]) + 1)) for r in rows]
     except (KeyError, TypeError, ValueError) as error:
         raise RelookError(f"{table}: needs the columns sequence, first_frame and last_frame") from error

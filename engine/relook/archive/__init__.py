@@ -1,0 +1,1 @@
+"""Many recordings at once: finding them, skipping what is done, and one table at the end."""

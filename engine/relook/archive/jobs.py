@@ -1,0 +1,109 @@
+"""One recording of an archive: what is asked, and what came of it."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import relook
+from relook.analyser import Analyser
+from relook.console import describe
+from relook.errors import RelookError
+from relook.files import make_new_folder
+from relook.report.folder import ANNOTATED, REPORTS, write_reports
+from relook.runtimes import Runtime
+from relook.settings import Settings
+from relook.video.pictures import numbered_frames
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path
+    out: Path  # its own folder
+    settings: Settings
+    code: str | None = None  # stands for the file's name in every output
+    with_video: bool = False
+    frame_rate: float | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    job: Job
+    report: dict[str, Any] | None = None  # as report.json has it
+    faults: list[str] = field(default_factory=list)
+    was_done: bool = False
+    runtime: str = ""
+
+
+def run_job(job: Job, runtime: Runtime, on_progress: Callable[[float], object]) -> Outcome:
+    """Progress is a share. Whatever goes wrong comes back in the outcome."""
+    try:
+        report, was_done = _analyse(job, runtime, on_progress)
+    except (RelookError, OSError) as error:
+        return Outcome(job, faults=[describe(error)])
+    except Exception as error:  # a fault of Relook's own must not stop the other recordings either
+        return Outcome(job, faults=[f"{job.source}: {describe(error)}"])
+    faults = [f"{job.source}: {damage}" for damage in report["source"]["damage"]]
+    if job.code and (start := job.settings.withdrawal_from or 0) > report["source"]["duration"]:
+        faults.append(f"{job.source}: its withdrawal starts at {start:g} s, after its end")
+    return Outcome(job, report, faults, was_done, str(runtime))
+
+
+def _analyse(
+    job: Job, runtime: Runtime, on_progress: Callable[[float], object]
+) -> tuple[dict[str, Any], bool]:
+    from relook.video.sources import open_video
+
+    name = job.code or job.source.name
+    with open_video(job.source, job.frame_rate) as video:
+        asked = relook.__version__, runtime.model.digest, vars(job.settings), job.frame_rate, name
+        digests = {"content": _content_digest(job.source), "request": _digest(json.dumps(asked).encode())}
+        earlier = _earlier_report(job.out)
+        wanted = [*REPORTS, *[ANNOTATED] * job.with_video]
+        is_whole = (
+            all((job.out / one).is_file() for one in wanted)
+            and earlier.get("annotated", False) >= job.with_video
+        )
+        if earlier.get("digests") == digests and is_whole:
+            return earlier, True
+
+        def progress(seconds: float) -> None:
+            on_progress(min(seconds / video.stated_duration, 1) if video.stated_duration else 0)
+
+        def set_earlier_aside() -> None:
+            """Recorders reuse file names, and the earlier recording may be gone."""
+            if earlier.get("digests", digests)["content"] != digests["content"]:
+                kept = make_new_folder(job.out / "earlier")
+                for path in (job.out / one for one in (*REPORTS, ANNOTATED)):
+                    if path.exists() and path.resolve() != job.source.resolve():
+                        path.replace(kept / path.name)
+
+        extra = {"digests": digests, "annotated": job.with_video}
+        analyser = Analyser(runtime, job.settings)
+        report = write_reports(
+            video, analyser, job.out, job.with_video, progress, name, extra, set_earlier_aside
+        )
+    return report.to_json(), False
+
+
+def _earlier_report(folder: Path) -> dict[str, Any]:
+    try:
+        report = json.loads((folder / REPORTS[0]).read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return report if isinstance(report, dict) else {}
+
+
+def _content_digest(source: Path) -> str:
+    if source.is_dir():
+        return _digest(
+            json.dumps({n: _content_digest(path) for n, path in numbered_frames(source).items()}).encode()
+        )
+    with source.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]

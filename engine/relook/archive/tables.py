@@ -1,0 +1,97 @@
+"""inputs.csv and findings.csv. docs/archives.md describes their columns."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from relook.archive.jobs import Outcome
+from relook.files import written_whole
+
+TABLES = ("inputs.csv", "findings.csv")
+INPUT_COLUMNS = [
+    "name",
+    "path",
+    "result",
+    "problem",
+    "duration",
+    "findings",
+    "examined",
+    "open_alerts",
+    "withdrawal_from",
+    "withdrawal_seconds",
+    "clear_share",
+    "unseen_stretches",
+    "model",
+]
+FINDING_COLUMNS = [
+    "name",
+    "id",
+    "status",
+    "first_seen",
+    "confirmed_at",
+    "last_seen",
+    "time_in_view",
+    "alert_raised_at",
+    "alert_resolved_at",
+]
+
+
+def write_tables(outcomes: list[Outcome], out: Path) -> None:
+    _write(out / TABLES[0], INPUT_COLUMNS, (_input_row(outcome, out) for outcome in outcomes))
+    _write(out / TABLES[1], FINDING_COLUMNS, (row for one in outcomes for row in _finding_rows(one, out)))
+
+
+def _input_row(outcome: Outcome, out: Path) -> dict[str, Any]:
+    """A study code is there to keep the file's name out."""
+    job, report, problem = outcome.job, outcome.report, "; ".join(outcome.faults)
+    row = {
+        "name": job.out.relative_to(out).as_posix(),
+        "path": "" if job.code else str(job.source),
+        "result": "failed" if report is None else "incomplete" if outcome.faults else "analysed",
+        "problem": problem.replace(f"{job.source}: ", "").replace(
+            str(job.source), job.code or str(job.source)
+        ),
+    }
+    if report is None:
+        return row
+    withdrawal, alerts = report["withdrawal"] or {}, report["alerts"]
+    stretches = sum(alert["kind"] == "unseen_stretch" for alert in alerts)
+    if not report["view_seconds"]["clear"]:
+        row |= {"result": "nothing inspected"}
+    return row | {
+        "duration": report["source"]["duration"],
+        "findings": len(report["findings"]),
+        "examined": sum(finding["status"] == "examined" for finding in report["findings"]),
+        "open_alerts": sum(alert["resolved_at"] is None for alert in alerts),
+        "withdrawal_from": report["withdrawal_from"],
+        "withdrawal_seconds": withdrawal.get("seconds"),
+        "clear_share": withdrawal.get("clear_share"),
+        "unseen_stretches": stretches if report["unseen_stretches_checked"] else None,
+        "model": report["model"]["name"],
+    }
+
+
+def _finding_rows(outcome: Outcome, out: Path) -> Iterator[dict[str, Any]]:
+    report = outcome.report or {"findings": [], "alerts": []}
+    alerts = {alert["finding"]: alert for alert in report["alerts"]}
+    for finding in report["findings"]:
+        alert = {f"alert_{key}": value for key, value in alerts.get(finding["id"], {}).items()}
+        yield {"name": outcome.job.out.relative_to(out).as_posix(), **finding, **alert}
+
+
+def _write(path: Path, columns: list[str], rows: Iterable[dict[str, Any]]) -> None:
+    """With a byte-order mark, without which Excel garbles accents."""
+    with (
+        written_whole(path) as partial,
+        partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
+    ):
+        table = csv.writer(file)
+        table.writerow(columns)
+        table.writerows([_as_text(row.get(column)) for column in columns] for row in rows)
+
+
+def _as_text(cell: object) -> object:
+    """A spreadsheet would run a name that starts like a formula."""
+    is_risky = isinstance(cell, str) and (cell.lstrip()[:1] in tuple("=+-@") or cell[:1] in tuple("\t\r\n"))
+    return f"'{cell}" if is_risky else cell

@@ -1,0 +1,1 @@
+"""Measurements that take minutes, and so stand apart from the tests. docs/speed.md has their figures."""

@@ -1,0 +1,101 @@
+"""Whether the window lasts: python -m scripts.measure.endurance [--hours 2] [--cycles 200]
+
+The demo goes round as a live stream, so findings come and go far more often than in a real procedure.
+"""
+
+import faulthandler
+import gc
+import random
+import statistics
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+import typer
+
+from relook.console import prepare_process
+from relook.live.loopback import LoopbackStream
+from relook_app.preferences import Preferences
+from relook_app.window.application import start_application
+from relook_app.window.live_page import LivePage
+from relook_app.window.main_window import MainWindow
+from relook_app.window.meter import wait
+from relook_app.window.replay_page import ReplayPage
+from relook_assets import DEMO_CLIP
+
+REPORTS = 6
+HUNG_AFTER = 120  # seconds; then every thread's stack is printed, and it exits
+
+
+def footprint() -> str:
+    gc.collect()
+    process = psutil.Process()
+    return f"{process.memory_info().rss / 1e6:.0f} MB, {process.num_threads()} threads"
+
+
+def run_live(window: MainWindow, hours: float, speed: float) -> None:
+    with closing(LoopbackStream(DEMO_CLIP, speed)) as stream:
+        window.go_live(stream.address)
+        page = window.page
+        assert isinstance(page, LivePage)
+        assistant = page.assistant
+        assistant.capture.max_lead = float("inf")
+        for part in range(1, REPORTS + 1):
+            frames, analysed, cpu = assistant.capture.frames, assistant.frames_analysed, time.process_time()
+            while assistant.capture.now() < hours * 3600 * part / REPORTS:
+                faulthandler.dump_traceback_later(HUNG_AFTER, exit=True)
+                wait(0.5)
+                if page.failure:
+                    raise SystemExit(page.failure)
+            analysed, seen = assistant.frames_analysed - analysed, assistant.standing.observation
+            assert seen is not None
+            cpu_ms = 1000 * (time.process_time() - cpu) / analysed
+            print(
+                f"{seen.time / 60:4.0f} min: {footprint()}, {cpu_ms:.1f} ms of "
+                f"CPU a frame, {analysed / (assistant.capture.frames - frames):.0%} analysed, "
+                f"{len(seen.findings)} findings, {len(seen.alerts)} alerts",
+                flush=True,
+            )
+        start = time.monotonic()
+        page.shut()
+        print(f"Ending it and writing its report took {time.monotonic() - start:.1f} s")
+
+
+def run_cycles(window: MainWindow, cycles: int) -> None:
+    rng, times = random.Random(0), []
+    for cycle in range(1, cycles + 1):
+        faulthandler.dump_traceback_later(HUNG_AFTER, exit=True)
+        start = time.monotonic()
+        window.replay(DEMO_CLIP)
+        page = window.page
+        assert isinstance(page, ReplayPage)
+        wait(rng.uniform(0, 0.3))  # some are closed before the runtime is up
+        page.seek(to := rng.uniform(2, 15))
+        while not to - 0.1 < page.time < to + 2:
+            wait(0.01)
+        window.go_home()
+        wait(0.01)
+        times.append(time.monotonic() - start)
+        if cycle % max(cycles // 5, 1) == 0:
+            print(f"{cycle:4} cycles: {footprint()}, {statistics.median(times):.2f} s a cycle", flush=True)
+            times.clear()
+
+
+def main(hours: float = 2, cycles: int = 200, speed: float = 4) -> None:
+    prepare_process()
+    _application = start_application()
+    with tempfile.TemporaryDirectory() as folder:
+        for run, amount in (
+            (lambda w: run_cycles(w, cycles), cycles),
+            (lambda w: run_live(w, hours, speed), hours),
+        ):
+            with closing(MainWindow(None, Preferences.scratch(Path(folder)))) as window:
+                window.show()
+                if amount:
+                    run(window)
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+from relook.runtimes import cache
+from relook.runtimes.failover import Choice
+from relook.runtimes.openvino import OpenVinoRuntime
+from runtime_fixtures import noise_picture
+
+pytest_plugins = ["runtime_fixtures"]
+
+
+@pytest.mark.parametrize("checksum_fits", [False, True], ids=["corrupt", "stale"])
+def test_a_bad_cache_entry_is_built_again(onnx_model, runtime_cache, checksum_fits):
+    expected = OpenVinoRuntime(onnx_model, 1).infer(noise_picture(onnx_model))
+    (entry,) = runtime_cache.glob("*.blob")
+    (cache.write_entry if checksum_fits else type(entry).write_bytes)(entry, b"from elsewhere")
+    for _ in ("rebuilt", "cached"):
+        assert np.array_equal(OpenVinoRuntime(onnx_model, 1).infer(noise_picture(onnx_model)), expected)
+        assert entry.stat().st_size > 10**6
+
+
+def test_a_runtime_that_turns_to_nan_is_replaced_visibly(monkeypatch, caplog):
+    runtime = Choice("fast", "openvino").open(1)
+    picture = runtime.model.self_check[0].picture
+    expected = runtime.infer(picture)
+    monkeypatch.setattr(runtime._current, "infer", lambda _: expected * np.nan)
+    assert np.array_equal(runtime.infer_checked(picture), expected)
+    assert "not a number" in caplog.text and "took over" in caplog.text
