@@ -99,6 +99,11 @@ class Analyser:
             *seen, *found, latest.screen, procedure.settings.withdrawal_from, procedure.is_treating
         )
 
+    def view_of(self, frame: Frame) -> View:
+        """For a frame that cannot be analysed: this needs no runtime."""
+        prepared = self.prepare(frame)
+        return judge_view(Detail.of(prepared.picture, prepared.field)).view
+
     def choose_field(self, box: Shares | None) -> None:
         """The user's word on where the endoscopic picture is; None leaves it to Relook."""
         if box != self._fields.chosen:

@@ -41,7 +41,6 @@ def run_live(window: MainWindow, hours: float, speed: float) -> None:
         page = window.page
         assert isinstance(page, LivePage)
         assistant = page.assistant
-        assistant.capture.max_lead = float("inf")
         for part in range(1, REPORTS + 1):
             frames, analysed, cpu = assistant.capture.frames, assistant.frames_analysed, time.process_time()
             while assistant.capture.now() < hours * 3600 * part / REPORTS:

@@ -50,9 +50,7 @@ def main() -> None:
             try:
                 with closing(open_checked(kind, model, gpu_only=True)) as runtime:
                     ms, fps = median_ms(partial(runtime.infer, picture)), benchmark(runtime, None)["fps"]
-                print(
-                    f"  {kind}: {ms:.2f} ms, {baseline / ms:.1f} times eager; {fps} frames a second end to end"
-                )
+                print(f"  {kind}: {ms:.2f} ms, {baseline / ms:.1f} times eager; {fps} fps end to end")
             except relook.RelookError as error:
                 print(f"  {kind}: {error}")
 

@@ -51,6 +51,7 @@ def peer_networks() -> dict[str, Any]:
 def under_openvino(network: Any) -> Network:
     openvino, example = import_openvino(), torch.zeros(1, 3, SIDE, SIDE)
     with warnings.catch_warnings(action="ignore"):
+        network(example)  # YOLO makes its anchors on the first call, which tracing must not see
         graph = openvino.convert_model(network, example_input=example, input=list(example.shape))
     held_back = {"INFERENCE_PRECISION_HINT": "f32"} if os.environ.get("ONEDNN_MAX_CPU_ISA") else {}
     return openvino.Core().compile_model(graph, "CPU", held_back).create_infer_request().infer

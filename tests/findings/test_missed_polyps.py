@@ -188,3 +188,9 @@ def test_undo_takes_back_any_marks(names):
     while procedure.undo():
         pass
     assert (procedure.findings, procedure.alerts, procedure.settings, procedure.is_treating) == before
+
+
+def test_a_polyp_that_the_snare_has_just_hidden_is_the_one_treated():
+    legs = [Leg(1), Leg(3, covered=True), Leg(1, 3), Leg(12, 3)]
+    procedure, _ = fly_with({1.6: Procedure.toggle_treating}, legs, [0])
+    assert procedure.findings[0].examined_by is ExaminedBy.USER and not procedure.alerts

@@ -11,6 +11,7 @@ from relook.live.carrying import carried
 from relook.live.room import Arrangement, Phase, Room
 from relook.record import journal
 from relook.record.events import EVENTS, read_events
+from relook.review.recording import Recording
 from relook.video.sources import open_video
 
 
@@ -124,3 +125,25 @@ def test_an_earlier_outline_moves_with_the_picture_until_it_is_too_old(scope):
     (outline,) = carried(seen.outlines, seen.field, analysed, RgbFrame.of(moved, analysed.time + 0.1, 1))
     assert outline.centre - seen.outlines[0].centre == pytest.approx(9, abs=1)
     assert not carried(seen.outlines, seen.field, analysed, RgbFrame.of(moved, analysed.time + 0.13, 1))
+
+
+def test_a_failed_analysis_keeps_no_record_open_for_the_next_patient(scope):
+    scope.show("wall", 2)
+    for what, seconds, is_open in (("wall", 70, True), ("outside", 61, False)):
+        for _ in range(seconds):
+            scope.time += 1
+            scope.room.pass_unanalysed(RgbFrame.of(scope.pictures[what], scope.time))
+        assert (scope.room.procedure is not None) == is_open
+    scope.pause(1000)
+    scope.room.continue_last()
+    assert scope.room.procedure is None
+
+
+def test_a_procedure_opens_without_its_ruined_video(scope):
+    scope.show("polyp", 3)
+    scope.room.case.save()
+    folder = scope.room.case.record.folder
+    reports(scope)
+    (folder / "recording.ts").write_bytes(bytes(9999))
+    recording = Recording.open(folder, None, Settings())
+    assert recording.video is None and len(recording.review.history.ledger.findings) == 1

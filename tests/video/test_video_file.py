@@ -118,3 +118,17 @@ def test_a_driver_that_cannot_decode_leaves_it_to_the_cpu(tmp_path, demo_frames,
     monkeypatch.setattr(nvidia, "has_driver", lambda: True)
     frames = frames_of(write_clip(tmp_path / "hd.mp4", demo_frames[:3]))
     assert difference(frames[2].rgb(), demo_frames[2]) < 2.5
+
+
+def test_one_corrupt_timestamp_shifts_no_other_frame(tmp_path, pictures):
+    import av
+
+    with (
+        av.open(str(write_clip(tmp_path / "a.mkv", pictures, 25))) as whole,
+        av.open(str(tmp_path / "b.mkv"), "w") as out,
+    ):
+        stream = out.add_stream_from_template(whole.streams.video[0])
+        for index, packet in enumerate(packet for packet in whole.demux() if packet.size):
+            packet.pts, packet.stream = packet.pts + 20_000 * (index == 9), stream
+            out.mux(packet)
+    assert [f.time for f in frames_of(tmp_path / "b.mkv")] == pytest.approx(np.arange(30) / 25, abs=1e-3)

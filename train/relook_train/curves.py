@@ -1,6 +1,7 @@
 """Each epoch's figures, as a table and as a plot."""
 
 import csv
+import math
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,12 @@ class Curves(lightning.Callback):
         training, validation = figure.subplots(1, 2)
         for name in figures:
             axes = training if name.endswith("loss") else validation
-            axes.plot([row["epoch"] for row in self.rows], [row[name] for row in self.rows], ".-", label=name)
+            axes.plot(
+                [row["epoch"] for row in self.rows],
+                [row.get(name, math.nan) for row in self.rows],
+                ".-",
+                label=name,
+            )
         for axes, title in ((training, "Loss"), (validation, "Validation")):
             axes.set(title=title, xlabel="epoch")
             axes.grid(alpha=0.3)

@@ -13,9 +13,10 @@ from relook.findings.procedure import Procedure
 from relook.live.assistant import Assistant
 from relook.live.capture import LOST_AFTER
 from relook.live.carrying import OLDEST_OUTLINE, carried
-from relook.live.room import Arrangement, Phase, Room
+from relook.live.room import CONTINUE_FOR, Arrangement, Phase, Room
 from relook.video.addresses import without_secrets
 from relook.video.devices import Mode
+from relook.vision.view import View
 from relook_app.actions import Action
 from relook_app.preferences import SourceSetUp
 from relook_app.window import status
@@ -30,6 +31,7 @@ from relook_app.window.video_view import Scene
 from relook_app.window.widgets import button, label, row, show_text
 
 CHECK_STAYS = 30.0  # seconds into a procedure; then the findings need its room
+CHECK_IS_FORGOTTEN = 60.0  # seconds of unbroken endoscopic picture: that is a patient
 PHASES = {
     Phase.CHECKING: ("No procedure", "Nothing is recorded until the check is done."),
     Phase.WAITING: ("No procedure", "One begins with the first endoscopic picture."),
@@ -58,6 +60,7 @@ class LivePage(Stage):
         capture = self.assistant.capture
         context.preferences.source, context.preferences.sources[capture.name] = capture.name, self._set_up
         self._opened_at, self._awake = time.monotonic(), KeepAwake()
+        self._outside_at = self._opened_at
         self._scene_of: tuple[object, ...] = ()
         self._check_is_asked_for = False
         self._folder: Path | None = None
@@ -87,6 +90,13 @@ class LivePage(Stage):
     @property
     def is_in_procedure(self) -> bool:
         return self.assistant.standing.folder is not None
+
+    @property
+    def is_before_next_patient(self) -> bool:
+        """Whether whoever is on the table may still be the one from before this start."""
+        standing = self.assistant.standing
+        is_under_way = standing.folder and standing.observation and standing.observation.time > CONTINUE_FOR
+        return not standing.can_continue and not is_under_way
 
     @property
     def failure(self) -> str:
@@ -139,6 +149,10 @@ class LivePage(Stage):
             self.chimes.follow(seen, context.preferences.sounds)
             if seen.time > CHECK_STAYS and self.check.isVisible() and not self._check_is_asked_for:
                 self.check.put_away()
+        if standing.observation is None or standing.observation.view is View.NO_PICTURE:
+            self._outside_at = time.monotonic()
+        elif self._is_checking and time.monotonic() - self._outside_at > CHECK_IS_FORGOTTEN:
+            self._finish_check()
         if standing.folder != self._folder:  # nothing carries over, least of all a hidden overlay
             self._folder, self.is_hidden = standing.folder, self.is_hidden and standing.folder is None
 
@@ -166,7 +180,7 @@ class LivePage(Stage):
         capture = self.assistant.capture
         if not capture.has_signal or capture.latest is None:
             return capture.name
-        frame, codec = capture.latest.frame, " MJPEG" if capture.mode and capture.mode.mjpeg else ""
+        frame, codec = capture.latest.frame, " MJPEG" * (capture.codec == "mjpeg")
         size = f"{frame.width}\u00d7{frame.height}{codec}"
         return f"{capture.name} · {size} · {capture.delivered_rate:.0f} frames a second"
 
@@ -193,8 +207,8 @@ class LivePage(Stage):
         self.assistant.send(lambda room: room.mark(mark))
 
     def _answer(self, action: Action) -> None:
-        if self.is_in_procedure and (answer := mark_for(action, self.assistant.standing.observation)):
-            self._mark(lambda procedure: procedure.mark(answer[0]), answer[1])
+        mark, words = mark_for(action, self.assistant.standing.observation)
+        self._mark(lambda procedure: procedure.mark(mark) if mark else None, words)
 
     def _undo(self, room: Room) -> None:
         """On the analysis thread, as is `_snapshot`."""
@@ -204,6 +218,5 @@ class LivePage(Stage):
             room.mark(lambda procedure: self.context.say("Undone" if procedure.undo() else "Nothing to undo"))
 
     def _snapshot(self, room: Room) -> None:
-        self.context.say(
-            "Snapshot taken" if room.snapshot() else "No snapshot: there is no endoscopic picture"
-        )
+        if not (self.assistant.capture.has_signal and room.snapshot(self.context.say)):
+            self.context.say("No snapshot: there is no endoscopic picture")

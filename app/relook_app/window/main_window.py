@@ -178,7 +178,8 @@ class MainWindow(QMainWindow):
             self.page.take_up(folder)
 
     def _refresh(self) -> None:
-        self.offer.present(isinstance(self.page, LivePage), self._is_in_procedure)
+        is_first = isinstance(self.page, LivePage) and self.page.is_before_next_patient
+        self.offer.present(is_first, self._is_in_procedure)
         self._home.setEnabled(isinstance(self.page, Stage) and not self._is_in_procedure)
         muted = "" if self.context.preferences.sounds else " · Sounds are muted"
         self.hint.setText(f"{self.context.key(Action.KEYS)} shows the keys{muted}")

@@ -8,12 +8,11 @@ from PyQt6.QtWidgets import QFrame
 
 from relook.console import describe
 from relook.errors import RelookError
+from relook.live.room import SAME_PATIENT
 from relook.record.events import EVENTS
 from relook.record.journal import recover, unfinished_procedures
 from relook_app.window.context import Context
 from relook_app.window.widgets import button, label, row
-
-SAME_PATIENT = 900.0  # seconds since the crash, within which it may be continued
 
 
 class RecoveryOffer(QFrame):
@@ -30,13 +29,13 @@ class RecoveryOffer(QFrame):
         self.file = button("Only write its report", self._write_report)
         row(self.text, self.go_on, self.review, self.file, parent=self, grows=self.text)
 
-    def present(self, is_live: bool, is_in_procedure: bool) -> None:
+    def present(self, may_go_on: bool, is_in_procedure: bool) -> None:
         self.setVisible(bool(self._waiting))
         if self._waiting:
             events = self._waiting[-1] / EVENTS
             self.text.setText(f"Relook stopped during the procedure {self._waiting[-1].name}.")
             self.go_on.setVisible(
-                is_live and events.exists() and time.time() - events.stat().st_mtime < SAME_PATIENT
+                may_go_on and events.exists() and time.time() - events.stat().st_mtime < SAME_PATIENT
             )
             self.review.setVisible(not is_in_procedure)
 

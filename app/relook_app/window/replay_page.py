@@ -132,7 +132,7 @@ class ReplayPage(Stage):
     def scene(self) -> Scene:
         playback, analysis = self.playback, self.recording.analysis
         if playback is None:
-            return Scene(Status("No video", Tone.PLAIN, "No video was recorded of this procedure"))
+            return Scene(Status("No video", Tone.PLAIN, "There is no video of this procedure"))
         frame = playback.frame
         seen = self.review.at(frame.time + self.recording.video_from) if frame else None
         if self.failure and (seen is None or playback.failure):
@@ -213,9 +213,10 @@ class ReplayPage(Stage):
             ]
 
     def _answer(self, action: Action) -> None:
-        if answer := mark_for(action, self.seen):
-            self.review.mark(answer[0])
-            self.context.say(answer[1])
+        mark, words = mark_for(action, self.seen)
+        self.context.say(words)
+        if mark:
+            self.review.mark(mark)
 
     def _correct(self, verdict: Verdict, record: Record) -> None:
         is_finding = isinstance(record, Finding)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from itertools import cycle
 
-from PyQt6.QtCore import Qt
+from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QComboBox, QFrame
 
 from relook.arrays import Shares
@@ -16,6 +16,7 @@ from relook_app.window.video_view import VideoView
 from relook_app.window.widgets import button, column, label, row
 from relook_assets import FINDING_SOUND, MISSED_SOUND
 
+PEDAL_TEST_MS = 30_000
 FIELD_HINT = "The corner marks should enclose the endoscopic picture, and no patient details."
 
 
@@ -43,6 +44,9 @@ class RoomCheck(QFrame):
         self.sound, self.done = button("Test the sound", self._test_sound), button("Done", done, "primary")
         for toggle in (self.correct, self.pedal):
             toggle.setCheckable(True)
+        pedal_test = QTimer(self)  # left on, it would swallow every key
+        pedal_test.timeout.connect(lambda: self.pedal.setChecked(False))
+        self.pedal.toggled.connect(lambda: pedal_test.start(PEDAL_TEST_MS))
         self.correct.toggled.connect(view.ask_for_box)
         view.box_drawn.connect(self._set_field)
 

@@ -20,28 +20,24 @@ class Speaker(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._effects: dict[Path, Any] | None = None
-        self._fault = ""
+        self._effects: dict[Path, Any] = {}
 
     def prepare(self) -> str:
         """What keeps it silent, if anything. Slow at first, so it is called before a sound is due."""
-        if self._effects is None:
+        try:
+            from PyQt6.QtMultimedia import QMediaDevices, QSoundEffect
+        except ImportError:
+            return "No sound: Qt lacks a library for it, which `relook doctor` names."
+        if not QMediaDevices.audioOutputs():
             self._effects = {}
-            try:
-                from PyQt6.QtMultimedia import QMediaDevices, QSoundEffect
-            except ImportError:
-                self._fault = "No sound: Qt lacks a library for it, which `relook doctor` names."
-                return self._fault
-            if not QMediaDevices.audioOutputs():
-                self._fault = "No sound: this machine has no sound device."
-                return self._fault
-            for sound in (FINDING_SOUND, MISSED_SOUND):
-                self._effects[sound] = effect = QSoundEffect(self)
-                effect.setSource(QUrl.fromLocalFile(str(sound)))
-        return self._fault
+            return "No sound: this machine has no sound device."
+        for sound in {FINDING_SOUND, MISSED_SOUND} - self._effects.keys():
+            self._effects[sound] = effect = QSoundEffect(self)
+            effect.setSource(QUrl.fromLocalFile(str(sound)))
+        return ""
 
     def play(self, sound: Path) -> None:
-        if not self.prepare() and self._effects:
+        if not self.prepare():
             self._effects[sound].play()
 
 

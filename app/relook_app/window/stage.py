@@ -10,6 +10,7 @@ from relook.findings.ledger import Mark
 from relook.findings.records import Status as FindingStatus
 from relook.observation import Observation
 from relook.report.marks import shown_alert
+from relook.report.wording import alert_title
 from relook_app.actions import Action
 from relook_app.window import status
 from relook_app.window.context import Context
@@ -97,21 +98,20 @@ class Stage(QWidget):
         self.is_hidden = not self.is_hidden
 
 
-def mark_for(action: Action, seen: Observation | None) -> tuple[Mark, str] | None:
-    """What confirming or dismissing means for what the user sees, and words for having done it."""
-    if seen is None:
-        return None
-    is_confirming = action is Action.CONFIRM
-    verdict = FindingStatus.EXAMINED if is_confirming else FindingStatus.DISMISSED
-    alerts, in_view = seen.open_alerts, [seen.findings[o.finding - 1] for o in seen.outlines if o.finding]
-    unexamined = [finding.id for finding in in_view if finding.status is FindingStatus.MISSED]
-    # The large card is what the user is answering, even with another polyp in view.
-    if is_confirming and unexamined and not shown_alert(seen):
-        return lambda ledger, time: ledger.settle(
-            unexamined[0], verdict, time
-        ), f"Possible polyp {unexamined[0]} examined"
-    if alerts:
+def mark_for(action: Action, seen: Observation | None) -> tuple[Mark | None, str]:
+    """What confirming or dismissing means now, and words that name what it did.
+
+    It goes to the alert on the large card; without one, to the polyp in view; and only with neither, to the
+    newest alert in the list.
+    """
+    verdict = FindingStatus.EXAMINED if action is Action.CONFIRM else FindingStatus.DISMISSED
+    done = "Confirmed" if action is Action.CONFIRM else "Dismissed"
+    if seen and seen.outlines and not shown_alert(seen):
+        polyp = max(seen.outlines, key=lambda outline: outline.radius).finding or 0
+        return lambda ledger, time: ledger.settle(polyp, verdict, time), f"{done}: possible polyp {polyp}"
+    if seen and seen.open_alerts:
+        alert = seen.open_alerts[-1]
         return lambda ledger, time: ledger.answer(
-            alerts[-1].id, verdict, time
-        ), f"Alert {'confirmed' if is_confirming else 'dismissed'}"
-    return None
+            alert.id, verdict, time
+        ), f"{done}: {alert_title(alert).lower()}"
+    return None, "There is no alert, and no polyp in view"

@@ -48,14 +48,17 @@ def of_live(standing: Standing, lag: float, rate: float, is_hidden: bool) -> Sta
         return STARTING
     if standing.phase is Phase.ENDED:
         return Status("Analysis off", Tone.OFF, "Procedure ended")
-    is_slow = standing.analysed_share < KEEPING_UP and standing.analysed_share * rate < 1.5 / OLDEST_OUTLINE
+    # An outline is two frames' work old by the time the next replaces it.
+    is_slow = standing.analysed_share < KEEPING_UP and standing.analysed_share * rate < 2 / OLDEST_OUTLINE
     if lag > STUCK_AFTER or is_slow:
         return Status("Cannot keep up", Tone.BAD, "Analysis is too slow for outlines")
     if standing.unchanged_for > FROZEN_WARNING:
         return Status(
             "Frozen picture", Tone.WARNING, f"The picture has not moved for {standing.unchanged_for:.0f} s"
         )
+    if standing.phase is Phase.CHECKING and not is_hidden:
+        return Status("Ready for the check", Tone.WARNING)
     seen = standing.observation
-    if seen is None or (standing.phase in (Phase.WAITING, Phase.CHECKING) and not is_hidden):
+    if seen is None or (standing.phase is Phase.WAITING and not is_hidden):
         return Status("Ready", Tone.PLAIN)
     return of_observation(seen, is_hidden)

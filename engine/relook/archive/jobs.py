@@ -74,11 +74,14 @@ def _analyse(
 
         def set_earlier_aside() -> None:
             """Recorders reuse file names, and the earlier recording may be gone."""
-            if earlier.get("digests", digests)["content"] != digests["content"]:
+            was = earlier.get("digests", digests)
+            outdated = [ANNOTATED] if was != digests and not job.with_video else []
+            names = [*REPORTS, ANNOTATED] if was["content"] != digests["content"] else outdated
+            paths = [job.out / one for one in names if (job.out / one).exists()]
+            if paths := [path for path in paths if path.resolve() != job.source.resolve()]:
                 kept = make_new_folder(job.out / "earlier")
-                for path in (job.out / one for one in (*REPORTS, ANNOTATED)):
-                    if path.exists() and path.resolve() != job.source.resolve():
-                        path.replace(kept / path.name)
+                for path in paths:
+                    path.replace(kept / path.name)
 
         extra = {"digests": digests, "annotated": job.with_video}
         analyser = Analyser(runtime, job.settings)

@@ -53,7 +53,11 @@ def recordings_in(folder: Path) -> list[Path]:
     for parent, folders, names in os.walk(folder, onerror=lambda error: found.append(Path(error.filename))):
         here = Path(parent)
         folders[:] = sorted(name for name in folders if name[0] not in ".$")
-        is_output = REPORTS[0] in names or any(name.startswith(".partial-") for name in names)
+        is_output = (
+            REPORTS[0] in names
+            or here.name.startswith("earlier")
+            or any(name.startswith(".partial-") for name in names)
+        )
         paths = (
             here / name for name in sorted(names) if name[0] != "." and not (is_output and name == ANNOTATED)
         )

@@ -18,6 +18,7 @@ from relook.vision.view import View
 
 REMEMBERED = 24  # findings that can be recognised again; it bounds the work for a frame
 PATIENCE = 0.15  # seconds that a doubtful match may hold back its outline
+AT_HAND_FOR = 3.0  # seconds unseen, within which a polyp can still be the one that is treated
 SEARCH_EVERY, SEARCH_FOR = 1.0, 60.0  # seconds, for the place of the newest alert once it is lost
 
 
@@ -88,10 +89,10 @@ class Procedure:
     def toggle_treating(self) -> None:
         """A polyp that is being treated has been examined."""
         before = self._treatment
-        in_view = max(self.outlines, key=lambda outline: outline.radius, default=None)
-        restore = self.ledger.undoably(lambda: self._examine(in_view.finding if in_view else None))
+        polyp = None if before else self._polyp_at_hand()
+        restore = self.ledger.undoably(lambda: self._examine(polyp))
         self._sync_polyps()
-        self._set_treatment(None if before else Treatment(Place.of(in_view) if in_view else None))
+        self._set_treatment(None if before else Treatment(polyp.place if polyp else None))
 
         def undo() -> None:
             restore()
@@ -121,9 +122,19 @@ class Procedure:
         self._sync_polyps()
         return True
 
-    def _examine(self, finding_id: int | None) -> None:
-        if finding_id and self.ledger.finding(finding_id).status is not Status.EXAMINED:
-            self.ledger.settle(finding_id, Status.EXAMINED, self._time)
+    def _polyp_at_hand(self) -> Polyp | None:
+        """A snare or a splash may have hidden it just now, but it must not have left by the rim."""
+        if (moment := self._moment) is None:
+            return None
+        recent = [polyp for polyp in self._polyps if not moment.is_after(polyp.last_seen, AT_HAND_FOR)]
+        near = [
+            polyp for polyp in recent if polyp.place is None or moment.field.depth(polyp.place.centre) > 0
+        ]
+        return max(near, key=lambda polyp: (polyp.last_seen, polyp.latest.place.radius), default=None)
+
+    def _examine(self, polyp: Polyp | None) -> None:
+        if polyp and polyp.status is not Status.EXAMINED:
+            self.ledger.settle(polyp.id, Status.EXAMINED, self._time)
 
     def _set_treatment(self, treatment: Treatment | None) -> None:
         self._treatment, self._tracker = treatment, Tracker(self._threshold)

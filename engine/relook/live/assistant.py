@@ -8,10 +8,10 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from relook.console import describe
-from relook.errors import RelookError
 from relook.live.capture import Capture, Captured
 from relook.live.mailbox import Mailbox
 from relook.live.room import Arrangement, Phase, Room
@@ -21,7 +21,7 @@ from relook.video.devices import Mode
 from relook.video.frame import Frame
 from relook.vision.view import View
 
-IDLE, RETRY_AFTER, CLOSING = 0.05, 3.0, 60.0  # seconds
+IDLE, RETRY_AFTER, HUNG_AFTER = 0.05, 3.0, 3.0  # seconds
 RECENT = 3.0  # seconds over which the analysed share is taken
 
 log = logging.getLogger(__name__)
@@ -85,11 +85,15 @@ class Assistant:
         self._commands.put(command)
 
     def close(self) -> None:
-        """Returns once the procedure is on disk. A runtime that is still compiling is left behind."""
+        """Returns once the procedure is on disk. A compiling or hung runtime is left behind."""
         self._stopped = True
         self.capture.stop()
         if self._room:
-            self._thread.join(CLOSING)
+            while self._thread.is_alive() and self.busy_for < HUNG_AFTER:
+                self._thread.join(IDLE)
+            if self._thread.is_alive():
+                self._room.note_damage("the analysis hung")
+                self._room.close()
 
     def _deliver(self, captured: Captured) -> None:
         self._frames.put(captured)
@@ -110,19 +114,23 @@ class Assistant:
     def _step(self, room: Room) -> None:
         captured = self._frames.take(IDLE)
         room.rate = self.capture.stated_rate
-        if self._failure and time.monotonic() - self._failed_at < RETRY_AFTER:
-            room.pass_unanalysed(self.capture.now())
-        elif captured:
-            self._analyse(room, captured.frame)
+        if captured is None:
+            self._attempt(lambda: room.pass_time(self.capture.now()))
+        elif self._failure and time.monotonic() - self._failed_at < RETRY_AFTER:
+            self._attempt(lambda: room.pass_unanalysed(captured.frame))
         else:
-            room.pass_time(self.capture.now())
+            self._analyse(room, captured.frame)
         while not self._commands.empty():
-            try:
-                self._commands.get()(room)
-            except (RelookError, OSError) as error:
-                log.warning("%s", describe(error))
+            self._attempt(partial(self._commands.get(), room))
         self.standing = self._describe(room)
         self._on_news()
+
+    @staticmethod
+    def _attempt(work: Callable[[], object]) -> None:
+        try:
+            work()
+        except Exception as error:
+            log.warning("%s", describe(error))
 
     def _analyse(self, room: Room, frame: Frame) -> None:
         self._busy_since = time.monotonic()

@@ -3,7 +3,8 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from relook.video.devices import Mode
 from relook.video.frame import Frame
 
 OPEN_TIMEOUT, READ_TIMEOUT, RETRY_AFTER = 6.0, 2.0, 0.3  # seconds
+POLL_EVERY, MAX_JUMP = 0.002, 1.0  # seconds
 LOST_AFTER = 1.0  # seconds without a frame
 MAX_LEAD = 2.0  # seconds ahead of the clock; only a file on a web server comes faster than life
 STREAM_OPTIONS = {
@@ -30,7 +32,8 @@ STREAM_OPTIONS = {
     "http_proxy": "",  # only the address that the user named is contacted
     "max_redirects": "0",
 }
-DEVICE_OPTIONS = {"rtbufsize": "64M"} if devices.BACKEND == "dshow" else {}
+# A blocking read of a device heeds no timeout. The flags are GENPTS and NONBLOCK, which has no name here.
+DEVICE_OPTIONS = {"fflags": "5"} | ({"rtbufsize": "64M"} if devices.BACKEND == "dshow" else {})
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Capture:
         check_source(source)
         self.name, self.mode, self.fault = without_secrets(source), mode, ""
         self.latest: Captured | None = None
-        self.frames, self.stated_rate, self.max_lead = 0, float(USUAL_RATE), MAX_LEAD
+        self.frames, self.stated_rate, self.codec = 0, float(USUAL_RATE), ""
         self._source, self._scheme, self.deliver = source, scheme_of(source), deliver
         self._arrivals: deque[float] = deque(maxlen=60)
         self._is_outdated = False
@@ -101,18 +104,28 @@ class Capture:
             self._is_outdated = False
             try:
                 with self._open() as container:
-                    self._read(container)
-                self.fault = "The source has ended"
-            except av.ProtocolNotFoundError:
-                self.fault = f"This build of PyAV cannot read {self._scheme} streams"
-            except (av.ExitError, TimeoutError):
-                self.fault = "The source is silent"
-            except av.FFmpegError as error:
-                self.fault = error.strerror or "It cannot be read"  # the whole message holds the address
-            except RelookError as error:
-                self.fault = str(error)
+                    # An error's traceback holds packets, and a device's must go before it is closed.
+                    try:
+                        self._read(container)
+                        self.fault = "The source has ended"
+                    except Exception as error:
+                        self.fault = self._describe(error)
+            except Exception as error:
+                self.fault = self._describe(error)
             self._arrivals.clear()
             self._stopped.wait(RETRY_AFTER)
+
+    def _describe(self, error: Exception) -> str:
+        """Never FFmpeg's whole message, which holds the address."""
+        if isinstance(error, av.ProtocolNotFoundError):
+            return f"This build of PyAV cannot read {self._scheme} streams"
+        if isinstance(error, av.ExitError | TimeoutError):
+            return "The source is silent"
+        return (
+            str(error)
+            if isinstance(error, RelookError)
+            else getattr(error, "strerror", None) or "It cannot be read"
+        )
 
     def _open(self) -> InputContainer:
         if self._scheme:
@@ -131,20 +144,38 @@ class Capture:
     def _read(self, container: InputContainer) -> None:
         stream = choose_stream(container, self.name)
         stream.thread_type = "SLICE"  # each further frame thread would hold the picture back by a frame
-        make_frame, first = FrameMaker(stream), None
-        self.stated_rate = min(make_frame.rate, 120)
-        for packet in container.demux(stream):
+        self.codec, size = stream.codec_context.name, None
+        for decoded in self._decode(container, stream):
+            if size != (decoded.width, decoded.height):
+                size, make_frame = (decoded.width, decoded.height), FrameMaker(stream)
+                self.stated_rate, origin, started = min(make_frame.rate, 120), self.now(), time.perf_counter()
+            frame = make_frame(decoded)
+            if (
+                origin + frame.time > self.now() + MAX_JUMP
+            ):  # the stream's clock has jumped, not the procedure
+                origin, started = self.now() - frame.time, time.perf_counter() - frame.time
+            if self._scheme in ("http", "https") and frame.time - (time.perf_counter() - started) > MAX_LEAD:
+                self._stopped.wait(1 / make_frame.rate)
+            if self.is_device:  # raw frames lie in the driver's own few buffers
+                frame = replace(frame, planes=tuple(plane.copy() for plane in frame.planes))
+            self._pass_on(replace(frame, index=self.frames, time=origin + frame.time))
+
+    def _decode(self, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+        """Devices do not block, so they are asked again until they have been silent for too long."""
+        heard_at = time.perf_counter()
+        while not self._stopped.is_set() and not self._is_outdated:
             try:
-                decoded = stream.decode(packet)
-            except av.InvalidDataError:
-                continue
-            for frame in map(make_frame, decoded):
-                first = first or (self.now(), time.perf_counter())
-                if frame.time - (time.perf_counter() - first[1]) > self.max_lead:
-                    self._stopped.wait(1 / make_frame.rate)
-                self._pass_on(replace(frame, index=self.frames, time=first[0] + frame.time))
-            if self._stopped.is_set() or self._is_outdated:
+                for packet in container.demux(stream):
+                    heard_at = time.perf_counter()
+                    with suppress(av.InvalidDataError):
+                        yield from stream.decode(packet)
+                    if self._stopped.is_set() or self._is_outdated:
+                        break
                 return
+            except av.BlockingIOError:
+                if time.perf_counter() - heard_at > OPEN_TIMEOUT:
+                    raise TimeoutError from None
+                time.sleep(POLL_EVERY)
 
     def _pass_on(self, frame: Frame) -> None:
         self.latest, self.fault = Captured(frame, time.perf_counter()), ""

@@ -22,6 +22,7 @@ SUSTAINED = 1.0  # seconds of endoscopic picture that begin a procedure
 OUTSIDE = 3.0  # seconds without one, after which an ended procedure's scope is out
 NEXT_PATIENT = 60.0  # seconds without one that end a procedure
 CONTINUE_FOR = 120.0  # seconds into a new procedure in which the last may be taken up instead
+SAME_PATIENT = 900.0  # seconds after its end, or a crash, for which a procedure may be continued
 SAVE_EVERY = 0.5  # seconds
 
 
@@ -53,7 +54,7 @@ class Room:
         self.rate, self.now = 25.0, 0.0
         self._analysed: tuple[Frame, Observation] | None = None
         self._is_ended = False
-        self._inside_at = self._outside_at = self._saved_at = 0.0
+        self._inside_at = self._outside_at = self._saved_at = self._closed_at = 0.0
         self._disk = ThreadPoolExecutor(1, "relook-disk")
 
     @property
@@ -86,11 +87,7 @@ class Room:
         case = self.case = self.case or Case(self._new_analyser(), frame.time)
         observation = case.observe(frame)
         self._analysed = frame, observation
-        # A processor may be left frozen between patients.
-        if observation.view in (View.NO_PICTURE, View.FROZEN):
-            self._outside_at = frame.time
-        elif frame.time - self._outside_at >= SUSTAINED:  # a flash of something red keeps no procedure open
-            self._inside_at = frame.time
+        self._note_view(observation.view)
         if case.record is None:
             self._await_procedure(case, observation.view)
 
@@ -105,13 +102,15 @@ class Room:
             elif now - self._saved_at >= SAVE_EVERY:
                 self._saved_at = now
                 self.case.save()
-        if self.case and self.case.record and now - self.case.origin > CONTINUE_FOR:
+        is_under_way = self.case and self.case.record and now - self.case.origin > CONTINUE_FOR
+        if is_under_way or now - self._closed_at > SAME_PATIENT:
             self.last = None
 
-    def pass_unanalysed(self, now: float) -> None:
-        """With no analysis, nothing says that the scope is out: the record and its video go on."""
-        self._inside_at = now
-        self.pass_time(now)
+    def pass_unanalysed(self, frame: Frame) -> None:
+        """With no runtime, the record and its video go on, and still end when the scope is out."""
+        self.pass_time(frame.time)
+        if self.case:
+            self._note_view(self.case.analyser.view_of(self.case.on_own_clock(frame)))
 
     def note_damage(self, what: str) -> None:
         if self.case and self.case.record:
@@ -133,10 +132,10 @@ class Room:
             mark(procedure)
             self.case.save()
 
-    def snapshot(self) -> bool:
-        """Whether there was an endoscopic picture to keep."""
+    def snapshot(self, tell: Callable[[str], object]) -> bool:
+        """Whether there was an endoscopic picture to keep. `tell` hears, on another thread, how it went."""
         if self.case and self.case.record and (now := self.analysed) and now[1].view is not View.NO_PICTURE:
-            self.case.record.snapshot(*now)
+            self.case.record.snapshot(*now, tell)
             return True
         return False
 
@@ -161,12 +160,20 @@ class Room:
         procedure.settings = replace(procedure.settings, withdrawal_from=history.withdrawal_from)
         elapsed = max((datetime.now().astimezone() - stored.started).total_seconds(), history.end) + OUTSIDE
         self._resume(Case(analyser, self.now - elapsed, history.timeline), folder)
-        self.note_damage(f"Relook stopped at {history.end:.0f} s, and went on")
+        self.note_damage(
+            f"Relook stopped at {history.end:.0f} s and, unable to recognise earlier polyps, went on"
+        )
 
     def close(self) -> None:
         """Returns once everything is on disk."""
         self._close_case()
         self._disk.shutdown()
+
+    def _note_view(self, view: View) -> None:
+        if view in (View.NO_PICTURE, View.FROZEN):  # a processor may be left frozen between patients
+            self._outside_at = self.now
+        elif self.now - self._outside_at >= SUSTAINED:  # a flash of something red keeps no procedure open
+            self._inside_at = self.now
 
     def _await_procedure(self, case: Case, view: View) -> None:
         """A case becomes a procedure only if it has shown nothing but the picture that begins it."""
@@ -191,7 +198,7 @@ class Room:
     def _close_case(self) -> None:
         if self.case and self.case.record:
             self.case.close()
-            self.last = self.case
+            self.last, self._closed_at = self.case, self.now
         self.case = self._analysed = None
 
     def _new_analyser(self) -> Analyser:

@@ -32,6 +32,10 @@ def start_event(started: datetime) -> Event:
     return {"event": "start", "format": FORMAT, "started": started.isoformat()}
 
 
+def withdrawal_event(start: float | None, stretches_from: float | None) -> Event:
+    return {"event": "withdrawal", "from": start, "stretches_from": stretches_from}
+
+
 def method_event(method: Method) -> Event:
     return {"event": "method", **asdict(method)}
 

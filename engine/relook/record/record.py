@@ -7,11 +7,10 @@ from datetime import datetime
 from pathlib import Path
 
 from relook.console import describe
-from relook.errors import RelookError
 from relook.files import make_new_folder
 from relook.findings.ledger import Ledger
 from relook.observation import Observation
-from relook.record.events import Event, start_event
+from relook.record.events import Event, start_event, withdrawal_event
 from relook.record.journal import Journal
 from relook.report.annotation import write_snapshot
 from relook.video.frame import Frame
@@ -40,16 +39,21 @@ class Record:
     def save(self, ledger: Ledger, withdrawal_from: float | None) -> None:
         if withdrawal_from != self._withdrawal_from:
             self._withdrawal_from = withdrawal_from
-            self.add({"event": "withdrawal", "from": withdrawal_from, "stretches_from": withdrawal_from})
+            self.add(withdrawal_event(withdrawal_from, withdrawal_from))
         gathered, self._gathered, now = self._gathered, [], replace(ledger)
         self._later(lambda: self._write(gathered, now))
 
     def when_open(self, work: Callable[[Path], object]) -> None:
         self._later(lambda: work(self._opened().folder))
 
-    def snapshot(self, frame: Frame, observation: Observation) -> None:
-        name = f"snapshot-{observation.time:07.2f}.png"
-        self.when_open(lambda folder: write_snapshot(frame, observation, folder / name))
+    def snapshot(self, frame: Frame, observation: Observation, tell: Callable[[str], object]) -> None:
+        def work() -> None:
+            write_snapshot(
+                frame, observation, self._opened().folder / f"snapshot-{observation.time:07.2f}.png"
+            )
+
+        self._later(work)
+        self._disk.submit(lambda: tell(f"No snapshot: {self.fault}" if self.fault else "Snapshot taken"))
 
     def finish(self) -> None:
         def work() -> None:
@@ -63,7 +67,7 @@ class Record:
             try:
                 work()
                 self.fault = None
-            except (OSError, RelookError) as error:
+            except Exception as error:
                 self.fault = describe(error)
 
         self._disk.submit(attempt)

@@ -7,8 +7,7 @@ import threading
 from contextlib import closing
 from pathlib import Path
 
-import av
-
+from relook.console import describe
 from relook.files import open_private
 from relook.video.frame import Frame
 from relook.video.writer import VideoWriter
@@ -46,8 +45,8 @@ class Recorder:
     def _run(self, folder: Path, rate: float) -> None:
         try:
             self._record(folder / RECORDING, rate)
-        except (OSError, av.FFmpegError) as error:
-            self.fault = error.strerror or type(error).__name__
+        except Exception as error:
+            self.fault = getattr(error, "strerror", None) or describe(error)
 
     def _record(self, path: Path, rate: float) -> None:
         with open_private(path, "ab") as file:

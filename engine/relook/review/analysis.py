@@ -30,9 +30,9 @@ class BackgroundAnalysis:
         self._thread.start()
 
     def close(self) -> None:
-        """A runtime that is still compiling is left behind."""
+        """A runtime that is still compiling, or hangs, is left behind."""
         self._stopped = True
-        self._thread.join(None if self.runtime else 2)
+        self._thread.join(10 if self.runtime else 2)
 
     def _run(self, path: Path, open_runtime: Callable[[], Runtime], settings: Settings) -> None:
         history = self.history

@@ -42,10 +42,15 @@ class Recording:
         stored, video = read_events(folder), folder / RECORDING
         if not stored.history.frames:
             raise RelookError(f"{folder}: this procedure holds no frame")
-        has_video = stored.recording_from is not None and video.is_file() and video.stat().st_size > 0
-        return cls(
-            folder, Review(stored.history, folder), video if has_video else None, stored.recording_from or 0
-        )
+        review = Review(stored.history, folder)
+        if stored.recording_from is None:
+            return cls(folder, review, None)
+        try:
+            open_video(video).close()
+        except (RelookError, OSError):
+            stored.history.damage.append("its video is missing or damaged")
+            return cls(folder, review, None)
+        return cls(folder, review, video, stored.recording_from)
 
     def has_steady_clock(self) -> bool:
         return self.analysis is None or self.analysis.has_steady_clock
@@ -61,7 +66,7 @@ class Recording:
         """The work, for any thread."""
         video, review, best = self.video, Review(self.review.history), finding.portrait.time
         if video is None:
-            raise RelookError("No video was recorded of this procedure")
+            raise RelookError("There is no video of this procedure")
         if out.resolve() == video.resolve():
             raise RelookError(f"{out}: is the recording itself; choose another name")
         start = max(finding.first_seen - CLIP_MARGIN, best - CLIP_REACH) - self.video_from

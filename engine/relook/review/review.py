@@ -15,6 +15,7 @@ from relook.findings.moment import INSTANT
 from relook.findings.records import Alert
 from relook.live.carrying import OLDEST_OUTLINE
 from relook.observation import Observation
+from relook.record.events import withdrawal_event
 from relook.record.journal import Journal
 from relook.report.history import History
 
@@ -28,6 +29,7 @@ class Review:
         self._history, self._folder = history, folder
         self._corrections: list[Callable[[History], None]] = []
         self._saved, self._disk = history.ledger, ThreadPoolExecutor(1, "relook-disk")
+        self._to_save: History | None = None
         self._corrected: tuple[Ledger, History] | None = None
 
     @property
@@ -75,14 +77,13 @@ class Review:
     def _changed(self) -> None:
         self._corrected = None
         if self._folder:
-            self._disk.submit(self._save, self._folder, self.history)
+            self._to_save = self.history
+            self._disk.submit(self._save, self._folder, self._to_save)
 
     def _save(self, folder: Path, history: History) -> None:
-        withdrawal = {
-            "event": "withdrawal",
-            "from": history.withdrawal_from,
-            "stretches_from": history.stretches_from,
-        }
+        if history is not self._to_save:  # a later correction is waiting, and takes this one along
+            return
+        withdrawal = withdrawal_event(history.withdrawal_from, history.stretches_from)
         try:
             with closing(Journal(folder, self._saved)) as journal:
                 journal.write([*journal.changes.of_records(history.ledger), withdrawal])

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from relook.files import written_whole
@@ -38,6 +39,13 @@ def keep_entry(path: Path, content: bytes) -> None:
         write_entry(path, content)
     except OSError as error:
         log.warning("%s: cannot be cached: %s", path, error.strerror)
+
+
+def keep_newest(suffix: str, count: int) -> None:
+    with suppress(OSError):
+        for path in sorted(cache_folder().glob(f"*{suffix}"), key=lambda path: -path.stat().st_mtime)[count:]:
+            path.unlink()
+            _checksum_path(path).unlink()
 
 
 def _checksum_path(path: Path) -> Path:

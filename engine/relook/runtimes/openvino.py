@@ -4,6 +4,7 @@ import io
 import os
 import platform
 import queue
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from types import ModuleType
@@ -15,6 +16,7 @@ from relook.runtimes import cache
 from relook.runtimes.base import Runtime, RuntimeUnavailableError
 
 BUILD_FORMAT = "1"  # raise it when the graph or the settings change, to retire what is cached
+KEPT_BLOBS = 8  # each is twice its model's size, and quick to make again
 HAS_QUICK_INT8 = platform.machine().lower() in ("x86_64", "amd64")
 
 
@@ -57,7 +59,11 @@ class OpenVinoRuntime(Runtime):
 
     def _cached_or_compiled(self, settings: dict[str, Any]) -> Any:
         kernels = os.environ.get("ONEDNN_MAX_CPU_ISA", "")
-        made_for = import_openvino().__version__, self.device, kernels, "int8" * self._is_int8, BUILD_FORMAT
+        ranges = self.model.int8_ranges
+        arithmetic = (
+            f"int8.{zlib.crc32(ranges.tobytes()):x}" if self._is_int8 and ranges is not None else "float"
+        )
+        made_for = import_openvino().__version__, self.device, kernels, arithmetic, BUILD_FORMAT
         path = cache.entry_path(self.model, ".blob", *made_for)
         if cached := cache.read_entry(path):
             with suppress(RuntimeError):
@@ -73,6 +79,7 @@ class OpenVinoRuntime(Runtime):
         )
         compiled.export_model(blob := io.BytesIO())
         cache.keep_entry(path, blob.getvalue())
+        cache.keep_newest(".blob", KEPT_BLOBS)
         return compiled
 
     @staticmethod

@@ -14,7 +14,7 @@ from relook.errors import RelookError
 
 BACKEND = {"win32": "dshow", "darwin": "avfoundation"}.get(sys.platform, "v4l2")
 SIZES = ((1920, 1080), (1280, 1024), (1280, 720), (720, 576), (720, 480), (640, 480))
-RATES = (60, 50, 30, 25)
+RATES = (60, 50, 30, 25) if BACKEND == "v4l2" else (60, 59.94, 50, 30, 29.97, 25)  # v4l2 gives the nearest
 SLOWEST = 24.9  # frames a second
 
 
@@ -41,13 +41,13 @@ class Mode(NamedTuple):
 
     def options(self) -> dict[str, str]:
         options = {"video_size": f"{self.width}x{self.height}", "framerate": f"{self.rate:g}"}
-        return options | ({"vcodec" if BACKEND == "dshow" else "input_format": "mjpeg"} if self.mjpeg else {})
+        return options | ({"input_format": "mjpeg"} if self.mjpeg else {})
 
 
-# Best first. macOS unpacks MJPEG itself.
+# Best first. Windows and macOS choose the codec that gives the size and rate.
 MODES = [
     Mode(*size, rate, mjpeg)
-    for size, rate, mjpeg in product(SIZES, RATES, (False,) if BACKEND == "avfoundation" else (False, True))
+    for size, rate, mjpeg in product(SIZES, RATES, (False, True) if BACKEND == "v4l2" else (False,))
 ]
 
 
@@ -64,7 +64,8 @@ def device_path(source: str) -> str:
 
 def open_best_mode(open_in: Callable[[Mode | None], InputContainer]) -> tuple[InputContainer, Mode | None]:
     """PyAV cannot list modes, so they are tried. A driver refuses one, or gives the nearest it has."""
-    open_in(None).close()  # a device that is absent or busy fails once, not once for each mode
+    if BACKEND != "avfoundation":  # which has no default that every device takes
+        open_in(None).close()  # a device that is absent or busy then fails once, not once for each mode
     for mode in MODES:
         with suppress(av.FFmpegError):
             container = open_in(mode)

@@ -39,6 +39,20 @@ def open_container(path: Path, content: IO[bytes] | None = None, on_gpu: bool = 
         raise RelookError(f"{path}: {cause}") from error
 
 
+def _without_spikes(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
+    """One corrupt timestamp far ahead would be taken for a pause, and shift all that follows."""
+    before = None
+    for frame in frames:
+        following = None
+        if before and frame.pts is not None and before.pts is not None and frame.time > before.time + 1:
+            following = next(frames, None)
+            if following and following.pts is not None and before.pts < following.pts < frame.pts:
+                frame.pts = (before.pts + following.pts) // 2
+        yield frame
+        yield from [following] if following else []
+        before = following or frame
+
+
 class VideoFile(Video):
     def __init__(self, path: str | Path, content: IO[bytes] | None = None) -> None:
         """`content` is a video that lies within the file."""
@@ -85,7 +99,7 @@ class VideoFile(Video):
 
     def __iter__(self) -> Iterator[Frame]:
         faults: list[float] = []
-        for decoded in self._decode(faults):
+        for decoded in _without_spikes(self._decode(faults)):
             frame = self._make_frame(decoded)
             self.decoded_duration, self.has_steady_clock = self._make_frame.end, self._make_frame.is_steady
             yield frame

@@ -1,6 +1,7 @@
 """How the wall moved across the screen: a shift, a roll and a zoom."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -45,7 +46,7 @@ class Motion:
 
     def between_pictures(self, before: Field, after: Field, side: int) -> Floats:
         """As an affine warp from one square picture of a field to another."""
-        return (np.linalg.inv(_placement(after, side)) @ self._matrix @ _placement(before, side))[:2]
+        return (_placement(after, side)[1] @ self._matrix @ _placement(before, side)[0])[:2]
 
     @property
     def _matrix(self) -> Floats:
@@ -53,9 +54,12 @@ class Motion:
         return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]])
 
 
-def _placement(field: Field, side: int) -> Floats:
+@lru_cache(maxsize=8)
+def _placement(field: Field, side: int) -> tuple[Floats, Floats]:
+    """From the picture to the screen, and back."""
     (across, down), (left, top) = field.size / side, field.to_screen(np.zeros(2), side)
-    return np.array([[across, 0, left], [0, down, top], [0, 0, 1]])
+    matrix = np.array([[across, 0, left], [0, down, top], [0, 0, 1]])
+    return matrix, np.linalg.inv(matrix)
 
 
 def resemblance(before: Image, after: Image, warp: Floats) -> float:

@@ -79,9 +79,11 @@ def find_outlines(logits: Floats, field: Field, min_score: float) -> list[Outlin
 
 def _rim_discount(blob: Image, on_field: Image) -> float:
     """Cut by the rim, the end of a fold is as round as a polyp; so the more is cut, the more doubt."""
-    padded = np.pad(blob, 2).view(np.uint8)
+    padded, field = (
+        cv2.copyMakeBorder(m.view(np.uint8), 2, 2, 2, 2, cv2.BORDER_CONSTANT) for m in (blob, on_field)
+    )
     border = cv2.dilate(padded, np.ones((5, 5), np.uint8)) > padded
-    beyond = np.count_nonzero(border & ~np.pad(on_field, 2)) / np.count_nonzero(border)
+    beyond = np.count_nonzero(border > field) / np.count_nonzero(border)
     return float(np.interp(beyond, CUT_BY_RIM, (0, RIM_DISCOUNT)))
 
 
