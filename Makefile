@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: run test lint peers gpu-report endurance
+.PHONY: run test lint check-install peers gpu-report endurance
 
 run: .venv/.run
 	$(BIN)/relook
@@ -16,6 +16,9 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+check-install: .venv/.dev
+	$(BIN)/python -m scripts.check_install
 
 # Ultralytics is no dependency, and its own would bring a Qt that breaks the window.
 peers: .venv/.dev

@@ -1,6 +1,6 @@
 """Whether the window lasts: python -m scripts.measure.endurance [--hours 2] [--cycles 200]
 
-The demo goes round as a live stream, so findings come and go far more often than in a real procedure.
+A small copy of the demo goes round as a live stream, so findings come and go far more often than in a real procedure.
 """
 
 import faulthandler
@@ -10,13 +10,18 @@ import statistics
 import tempfile
 import time
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
+import cv2
 import psutil
 import typer
 
 from relook.console import prepare_process
 from relook.live.loopback import LoopbackStream
+from relook.live.room import Room
+from relook.video.sources import open_video
+from relook.video.writer import VideoWriter
 from relook_app.preferences import Preferences
 from relook_app.window.application import start_application
 from relook_app.window.live_page import LivePage
@@ -35,8 +40,18 @@ def footprint() -> str:
     return f"{process.memory_info().rss / 1e6:.0f} MB, {process.num_threads()} threads"
 
 
-def run_live(window: MainWindow, hours: float, speed: float) -> None:
-    with closing(LoopbackStream(DEMO_CLIP, speed)) as stream:
+def small_demo(path: Path) -> Path:
+    """Half the size and rate, so that hours of it pass in minutes."""
+    with open_video(DEMO_CLIP) as video, closing(VideoWriter(path, video.rate / 2)) as writer:
+        for frame in islice(video, 0, None, 2):
+            writer.write(
+                cv2.resize(frame.rgb(), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), frame.time
+            )
+    return path
+
+
+def run_live(window: MainWindow, video: Path, hours: float, speed: float) -> None:
+    with closing(LoopbackStream(video, speed)) as stream:
         window.go_live(stream.address)
         page = window.page
         assert isinstance(page, LivePage)
@@ -58,7 +73,9 @@ def run_live(window: MainWindow, hours: float, speed: float) -> None:
                 flush=True,
             )
         start = time.monotonic()
-        page.shut()
+        assistant.send(Room.end)
+        while not assistant.standing.last_report:
+            wait(0.1)
         print(f"Ending it and writing its report took {time.monotonic() - start:.1f} s")
 
 
@@ -82,18 +99,17 @@ def run_cycles(window: MainWindow, cycles: int) -> None:
             times.clear()
 
 
-def main(hours: float = 2, cycles: int = 200, speed: float = 4) -> None:
+def main(hours: float = 2, cycles: int = 200, speed: float = 6) -> None:
     prepare_process()
     _application = start_application()
-    with tempfile.TemporaryDirectory() as folder:
-        for run, amount in (
-            (lambda w: run_cycles(w, cycles), cycles),
-            (lambda w: run_live(w, hours, speed), hours),
-        ):
-            with closing(MainWindow(None, Preferences.scratch(Path(folder)))) as window:
-                window.show()
-                if amount:
-                    run(window)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(MainWindow(None, Preferences.scratch(Path(folder)))) as window,
+    ):
+        window.show()
+        if hours:
+            run_live(window, small_demo(Path(folder, "demo.mp4")), hours, speed)
+        run_cycles(window, cycles)
 
 
 if __name__ == "__main__":

@@ -98,6 +98,6 @@ def _seconds(written: str) -> float | None:
     if written.lower() in NOT_GIVEN:
         return None
     found = re.fullmatch(r"(?:(?:(\d+):)?(\d+):(?=[0-5]\d))?(\d+(?:[.,]\d+)?) ?s?", written)
-    if not found or re.fullmatch(r"[1-9],\d{3}", written):
+    if not found or re.fullmatch(r"[1-9][.,]\d{3}", written):
         raise ValueError(f"write the withdrawal's start as seconds, m:ss or h:mm:ss, not {written!r}")
     return 3600 * int(found[1] or 0) + 60 * int(found[2] or 0) + float(found[3].replace(",", "."))

@@ -22,6 +22,7 @@ OPEN_TIMEOUT, READ_TIMEOUT, RETRY_AFTER = 6.0, 2.0, 0.3  # seconds
 POLL_EVERY, MAX_JUMP = 0.002, 1.0  # seconds
 LOST_AFTER = 1.0  # seconds without a frame
 MAX_LEAD = 2.0  # seconds ahead of the clock; only a file on a web server comes faster than life
+UNTIMED = ("mpjpeg", "mjpeg", "h264", "hevc")  # FFmpeg only guesses their rate, so arrival tells the time
 STREAM_OPTIONS = {
     "format_whitelist": f"{CONTAINERS},rtsp,mpjpeg",
     "analyzeduration": "500000",
@@ -145,14 +146,14 @@ class Capture:
         stream = choose_stream(container, self.name)
         stream.thread_type = "SLICE"  # each further frame thread would hold the picture back by a frame
         self.codec, size = stream.codec_context.name, None
+        has_clock, origin, started = container.format.name not in UNTIMED, 0.0, 0.0
         for decoded in self._decode(container, stream):
-            if size != (decoded.width, decoded.height):
+            if is_new := size != (decoded.width, decoded.height):
                 size, make_frame = (decoded.width, decoded.height), FrameMaker(stream)
-                self.stated_rate, origin, started = min(make_frame.rate, 120), self.now(), time.perf_counter()
+                self.stated_rate = min(make_frame.rate, 120)
             frame = make_frame(decoded)
-            if (
-                origin + frame.time > self.now() + MAX_JUMP
-            ):  # the stream's clock has jumped, not the procedure
+            # Where the stream's clock jumps, the procedure's does not.
+            if is_new or not has_clock or origin + frame.time > self.now() + MAX_JUMP:
                 origin, started = self.now() - frame.time, time.perf_counter() - frame.time
             if self._scheme in ("http", "https") and frame.time - (time.perf_counter() - started) > MAX_LEAD:
                 self._stopped.wait(1 / make_frame.rate)
