@@ -1,6 +1,7 @@
 """Whether the window lasts: python -m scripts.measure.endurance [--hours 2] [--cycles 200]
 
-A small copy of the demo goes round as a live stream, so findings come and go far more often than in a real procedure.
+Warped copies of the demo go round as a live stream: more polyps than Relook remembers, so new findings
+keep coming, far more often than in a real procedure.
 """
 
 import faulthandler
@@ -14,6 +15,7 @@ from itertools import islice
 from pathlib import Path
 
 import cv2
+import numpy as np
 import psutil
 import typer
 
@@ -30,7 +32,7 @@ from relook_app.window.meter import wait
 from relook_app.window.replay_page import ReplayPage
 from relook_assets import DEMO_CLIP
 
-REPORTS = 6
+REPORTS, COPIES, SIZE, RATE = 6, 20, (440, 360), 15
 HUNG_AFTER = 120  # seconds; then every thread's stack is printed, and it exits
 
 
@@ -40,13 +42,21 @@ def footprint() -> str:
     return f"{process.memory_info().rss / 1e6:.0f} MB, {process.num_threads()} threads"
 
 
-def small_demo(path: Path) -> Path:
-    """Half the size and rate, so that hours of it pass in minutes."""
-    with open_video(DEMO_CLIP) as video, closing(VideoWriter(path, video.rate / 2)) as writer:
-        for frame in islice(video, 0, None, 2):
-            writer.write(
-                cv2.resize(frame.rgb(), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), frame.time
+def warped_demos(path: Path) -> Path:
+    """At half the size and rate, so that hours of it pass in minutes."""
+    with open_video(DEMO_CLIP) as video:
+        pictures = [frame.part((400, 0, 1280, 720), *SIZE) for frame in islice(video, 0, None, 2)]
+    rng, grid = np.random.default_rng(0), np.dstack(np.meshgrid(*map(np.arange, SIZE)))
+    with closing(VideoWriter(path, RATE)) as writer:
+        for copy in range(COPIES):
+            shifts = cv2.resize(
+                np.pad(rng.normal(0, 16, (4, 4, 2)), ((1, 1), (1, 1), (0, 0))),
+                SIZE,
+                interpolation=cv2.INTER_CUBIC,
             )
+            places = (grid + shifts)[:: 1 - copy // 2 % 2 * 2, :: 1 - copy % 2 * 2].astype(np.float32)
+            for index, picture in enumerate(pictures, copy * len(pictures)):
+                writer.write(cv2.remap(picture, *cv2.split(places), cv2.INTER_LINEAR), index / RATE)  # type: ignore[call-overload]
     return path
 
 
@@ -108,7 +118,7 @@ def main(hours: float = 2, cycles: int = 200, speed: float = 6) -> None:
     ):
         window.show()
         if hours:
-            run_live(window, small_demo(Path(folder, "demo.mp4")), hours, speed)
+            run_live(window, warped_demos(Path(folder, "demo.mp4")), hours, speed)
         run_cycles(window, cycles)
 
 

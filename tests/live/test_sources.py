@@ -73,6 +73,7 @@ def test_a_device_that_does_not_block_and_whose_clock_jumps_gives_even_frames(tm
     class Device:
         def __init__(self):
             self.real = av.open(str(path))
+            self.format = self.real.format
             self.streams, self.packets = self.real.streams, enumerate(self.real.demux())
 
         def demux(self, stream):
