@@ -35,3 +35,11 @@ def in_lanes(
         yield from pending
     finally:
         workers.shutdown(cancel_futures=True)
+
+
+def started(work: Callable[[], Result]) -> Callable[[], Result]:
+    """Begin the work now, and give a call that waits for its result."""
+    worker = ThreadPoolExecutor(1, "relook")
+    future = worker.submit(work)
+    worker.shutdown(wait=False)
+    return future.result

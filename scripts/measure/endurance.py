@@ -29,6 +29,7 @@ from relook_app.window.application import start_application
 from relook_app.window.live_page import LivePage
 from relook_app.window.main_window import MainWindow
 from relook_app.window.meter import wait
+from relook_app.window.overrides import Overrides
 from relook_app.window.replay_page import ReplayPage
 from relook_assets import DEMO_CLIP
 
@@ -114,7 +115,7 @@ def main(hours: float = 2, cycles: int = 200, speed: float = 6) -> None:
     _application = start_application()
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(MainWindow(None, Preferences.scratch(Path(folder)))) as window,
+        closing(MainWindow(Overrides(), Preferences.scratch(Path(folder)))) as window,
     ):
         window.show()
         if hours:

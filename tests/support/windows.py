@@ -5,6 +5,7 @@ import numpy as np
 from PyQt6.QtGui import QImage, QKeySequence
 
 from relook.runtimes import Runtime
+from relook_app.preferences import load_preferences
 from relook_app.window.main_window import MainWindow
 from relook_app.window.overrides import Overrides
 
@@ -26,7 +27,7 @@ class Meddled(Runtime):
 class Driver:
     def __init__(self, qtbot, runtime):
         self.qtbot, self.runtime = qtbot, Meddled(runtime)
-        self.window = MainWindow(Overrides(open_runtime=lambda: self.runtime))
+        self.window = MainWindow(Overrides(open_runtime=lambda: self.runtime), *load_preferences())
         self.sounds = []
         self.window.context.speaker.play = lambda sound: self.sounds.append(sound.stem)
         qtbot.addWidget(self.window)

@@ -3,26 +3,36 @@
 from pathlib import Path
 
 from relook.errors import RelookError
+from relook.files import require_file
 from relook.model import load_model, shipped_models
+from relook.overlap import started
 from relook_app.window.display import display_fault
 from relook_app.window.overrides import Overrides
 
 
 def replay_in_window(path: Path, withdrawal_from: float | None, overrides: Overrides) -> None:
-    from relook.review.recording import procedure_folder
-    from relook.video.sources import open_video
+    from relook_app.preferences import load_preferences
 
-    if procedure_folder(path) is None:
-        open_video(path).close()
+    if not path.exists():
+        require_file(path)
     require_window(overrides)
+    saved, _ = loaded = load_preferences()
+    # The runtime loads while PyAV does, and the analysis gets under way while Qt does.
+    open_runtime = overrides.opener(saved)
+    if path.is_file():
+        open_runtime = started(open_runtime)
+    from relook.review.recording import Recording
+
+    recording = Recording.open(path, open_runtime, overrides.settings(saved, withdrawal_from))
     from relook_app.window.application import run_window
 
-    run_window(overrides, lambda window: window.replay(path, withdrawal_from))
+    run_window(overrides, loaded, lambda window: window.replay(path, opened=recording))
 
 
 def live_in_window(source: str | None, mode: str | None, overrides: Overrides) -> None:
     from relook.live.capture import check_source
     from relook.video.devices import Mode
+    from relook_app.preferences import load_preferences
 
     chosen_mode = Mode.parse(mode) if mode else None
     if source is not None:
@@ -30,7 +40,11 @@ def live_in_window(source: str | None, mode: str | None, overrides: Overrides) -
     require_window(overrides)
     from relook_app.window.application import run_window
 
-    run_window(overrides, lambda window: window.go_live(source, chosen_mode) if source else window.go_home())
+    run_window(
+        overrides,
+        load_preferences(),
+        lambda window: window.go_live(source, chosen_mode) if source else window.go_home(),
+    )
 
 
 def require_window(overrides: Overrides) -> None:

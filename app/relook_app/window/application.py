@@ -10,6 +10,7 @@ from PyQt6.QtWidgets import QApplication
 
 from relook.console import describe
 from relook.errors import RelookError
+from relook_app.preferences import Preferences
 from relook_app.window.context import Context
 from relook_app.window.main_window import MainWindow
 from relook_app.window.overrides import Overrides
@@ -32,9 +33,11 @@ def start_application() -> QApplication:
     return application
 
 
-def run_window(overrides: Overrides, first_page: Callable[[MainWindow], object]) -> None:
+def run_window(
+    overrides: Overrides, loaded: tuple[Preferences, str], first_page: Callable[[MainWindow], object]
+) -> None:
     application = start_application()
-    window = MainWindow(overrides)
+    window = MainWindow(overrides, *loaded)
     logging.getLogger("relook").addHandler(_WarningsToWindow(window.context))
     # PyQt would abort on an error in a slot, and take the procedure with it.
     sys.excepthook = lambda _, error, __: logging.getLogger("relook").warning("%s", describe(error))

@@ -1,13 +1,8 @@
 """What the window's pages share."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 
-from relook.runtimes import Runtime
-from relook.runtimes.failover import Choice
-from relook.settings import Settings
 from relook_app.actions import Action
 from relook_app.preferences import Preferences
 from relook_app.window.overrides import Overrides
@@ -23,16 +18,6 @@ class Context:
     speaker: Speaker
     _message: tuple[str, float] = ("", 0.0)
     _warnings: dict[str, float] = field(default_factory=dict)
-
-    def opener(self, for_latency: bool = False) -> Callable[[], Runtime]:
-        given, saved = self.overrides, self.preferences
-        choice = Choice(given.model or saved.model, given.runtime or saved.runtime)
-        return given.open_runtime or partial(choice.open, for_latency=for_latency)
-
-    def settings(self, withdrawal_from: float | None = None) -> Settings:
-        given, saved = self.overrides, self.preferences
-        examined_after = given.examined_after or saved.examined_after
-        return Settings(given.sensitivity or saved.sensitivity, examined_after, withdrawal_from)
 
     def key(self, action: Action) -> str:
         return self.preferences.key(action) or "(no key)"

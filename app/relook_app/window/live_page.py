@@ -55,7 +55,11 @@ class LivePage(Stage):
         self._is_checking = check_first and not self._set_up.checked
         mode = mode or (Mode.parse(self._set_up.mode) if self._set_up.mode else None)
         self.assistant = Assistant(
-            source, mode, context.opener(for_latency=True), self._arrangement(), self.wake
+            source,
+            mode,
+            context.overrides.opener(context.preferences, for_latency=True),
+            self._arrangement(),
+            self.wake,
         )
         capture = self.assistant.capture
         context.preferences.source, context.preferences.sources[capture.name] = capture.name, self._set_up
@@ -186,7 +190,7 @@ class LivePage(Stage):
 
     def _arrangement(self) -> Arrangement:
         saved = self.context.preferences
-        folder, settings = saved.folder.expanduser(), self.context.settings()
+        folder, settings = saved.folder.expanduser(), self.context.overrides.settings(saved)
         return Arrangement(folder, settings, saved.record_video, self._set_up.field, self._is_checking)
 
     def _open_check(self) -> None:

@@ -26,7 +26,7 @@ from relook.review.recording import Recording
 from relook.video.addresses import without_secrets
 from relook.video.devices import Mode
 from relook_app.actions import Action
-from relook_app.preferences import Preferences, load_preferences
+from relook_app.preferences import Preferences
 from relook_app.window import theme
 from relook_app.window.context import Context
 from relook_app.window.home_page import HomePage
@@ -44,10 +44,9 @@ SPACING = 8
 
 
 class MainWindow(QMainWindow):
-    def __init__(self, overrides: Overrides | None = None, preferences: Preferences | None = None) -> None:
+    def __init__(self, overrides: Overrides, preferences: Preferences, complaint: str = "") -> None:
         super().__init__()
-        preferences, complaint = (preferences, "") if preferences else load_preferences()
-        self.context = Context(preferences, overrides or Overrides(), Speaker(self))
+        self.context = Context(preferences, overrides, Speaker(self))
         if complaint:
             self.context.warn(complaint)
         self.page: Stage | HomePage | None = None
@@ -86,11 +85,16 @@ class MainWindow(QMainWindow):
 
         self._open(without_secrets(source), make_page)
 
-    def replay(self, path: Path, withdrawal_from: float | None = None) -> None:
+    def replay(
+        self, path: Path, withdrawal_from: float | None = None, opened: Recording | None = None
+    ) -> None:
         def make_page() -> ReplayPage:
-            recording = Recording.open(path, self.context.opener(), self.context.settings(withdrawal_from))
+            given, saved = self.context.overrides, self.context.preferences
+            recording = opened or Recording.open(
+                path, given.opener(saved), given.settings(saved, withdrawal_from)
+            )
             if path != relook_assets.DEMO_CLIP:
-                self.context.preferences.remember(recording.path)
+                saved.remember(recording.path)
             return ReplayPage(self.context, recording)
 
         self._open(path.name, make_page)

@@ -2,8 +2,6 @@
 
 import base64
 
-import jinja2
-
 from relook.findings.records import Alert, AlertKind, Finding, Status
 from relook.report import wording
 from relook.report.document import Report
@@ -13,6 +11,8 @@ TIMELINE_STEPS = 1500  # a run shorter than this share of the recording would no
 
 
 def render_page(report: Report) -> str:
+    import jinja2  # the window starts sooner without it
+
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("relook.report", "."),
         autoescape=True,

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 
 from relook.analyser import Analyser
 from relook.console import describe
@@ -13,19 +12,19 @@ from relook.report.document import Method
 from relook.report.history import History
 from relook.runtimes import Runtime
 from relook.settings import Settings
-from relook.video.sources import open_video
+from relook.video.base import Video
 
 
 class BackgroundAnalysis:
     """Any thread may read its attributes."""
 
-    def __init__(self, path: Path, open_runtime: Callable[[], Runtime], settings: Settings) -> None:
+    def __init__(self, video: Video, open_runtime: Callable[[], Runtime], settings: Settings) -> None:
         self.history = History()
         self.history.withdrawal_from, self.history.stretches_from = settings.withdrawal_from, 0.0
         self.runtime = self.failure = ""
         self.is_done, self.has_steady_clock, self._stopped = False, True, False
         # Stretches are looked for throughout, so that the withdrawal can be marked at any time.
-        arguments = path, open_runtime, replace(settings, withdrawal_from=0)
+        arguments = video, open_runtime, replace(settings, withdrawal_from=0)
         self._thread = threading.Thread(target=self._run, args=arguments, name="relook-analysis", daemon=True)
         self._thread.start()
 
@@ -34,11 +33,11 @@ class BackgroundAnalysis:
         self._stopped = True
         self._thread.join(10 if self.runtime else 2)
 
-    def _run(self, path: Path, open_runtime: Callable[[], Runtime], settings: Settings) -> None:
+    def _run(self, video: Video, open_runtime: Callable[[], Runtime], settings: Settings) -> None:
         history = self.history
         try:
             with (
-                open_video(path) as video,
+                video,
                 closing(open_runtime()) as runtime,
                 closing(Analyser(runtime, settings).observe_all(video)) as observed,
             ):

@@ -34,8 +34,7 @@ class Recording:
     @classmethod
     def open(cls, path: Path, open_runtime: Callable[[], Runtime], settings: Settings) -> "Recording":
         if (folder := procedure_folder(path)) is None:
-            open_video(path).close()
-            analysis = BackgroundAnalysis(path, open_runtime, settings)
+            analysis = BackgroundAnalysis(open_video(path), open_runtime, settings)
             return cls(path, Review(analysis.history), path, analysis=analysis)
         if folder in unfinished_procedures(folder.parent):
             recover(folder)
