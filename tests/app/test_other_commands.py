@@ -83,7 +83,7 @@ main()
 
 def test_compile_writes_an_engine(relook, tmp_path):
     pytest.importorskip("tensorrt_rtx")
-    relook("compile", "--out", tmp_path / "fast.engine")
+    relook("compile", "--model", "fast", "--out", tmp_path / "fast.engine")
     weights = len(api.load_model().content)
     assert 0.8 * weights < (tmp_path / "fast.engine").stat().st_size < 1.7 * weights  # FP32 would be twice
 

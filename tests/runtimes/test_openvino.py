@@ -1,10 +1,14 @@
+import dataclasses
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
+from relook import load_model
 from relook.runtimes import cache
 from relook.runtimes.failover import Choice
 from relook.runtimes.openvino import OpenVinoRuntime
-from runtime_fixtures import noise_picture
+from runtime_fixtures import noise_picture, relative_error
 
 pytest_plugins = ["runtime_fixtures"]
 
@@ -26,3 +30,15 @@ def test_a_runtime_that_turns_to_nan_is_replaced_visibly(monkeypatch, caplog):
     monkeypatch.setattr(runtime._current, "infer", lambda _: expected * np.nan)
     assert np.array_equal(runtime.infer_checked(picture), expected)
     assert "not a number" in caplog.text and "took over" in caplog.text
+
+
+def test_int8_needs_no_pictures_and_agrees_with_floats_in_every_lane():
+    model = load_model("accurate")
+    floats, int8 = (
+        OpenVinoRuntime(dataclasses.replace(model, int8_ranges=None), 1),
+        OpenVinoRuntime(model, 2, 2),
+    )
+    pictures = [example.picture for example in model.self_check] * 3
+    with ThreadPoolExecutor(2) as lanes:
+        errors = map(relative_error, lanes.map(int8.infer, pictures), map(floats.infer, pictures))
+        assert int8.precision == "int8" and all(0 < error < 0.06 for error in errors)

@@ -8,6 +8,7 @@ import time
 import cv2
 import lightning
 import numpy as np
+import onnx
 import pytest
 import torch
 
@@ -25,7 +26,8 @@ from relook_train.evaluation import evaluate_model
 from relook_train.export import export_onnx
 from relook_train.fit import fit
 from relook_train.module import LOWEST_THRESHOLDS, Training
-from relook_train.recipe import BUILT_IN, read_recipe
+from relook_train.optimising import rate_schedule
+from relook_train.recipe import BUILT_IN, Closing, read_recipe
 from relook_train.trained import load_trained
 
 RECIPE = """
@@ -130,7 +132,7 @@ def test_a_lesson_is_turned_and_cut_with_its_picture():
 
 
 def test_a_shipped_model_can_be_trained_further_with_a_teacher(data, tmp_path):
-    recipe = read_recipe("fast").model_copy(update={"epochs": 1, "batch_size": 8})
+    recipe = read_recipe("fast").model_copy(update={"epochs": 1, "batch_size": 8, "closing": Closing()})
     tuned = load_trained(str(fit(recipe, data, tmp_path, init="fast", teacher="fast")))
     shipped = load_trained("fast")
     before, after = (trained.network.decoder.rough.weight.flatten() for trained in (shipped, tuned))
@@ -175,3 +177,21 @@ def test_a_recipe_may_come_from_windows_and_a_misspelt_key_is_named(tmp_path):
     path.write_text(RECIPE.replace("decoder_rate", "decoder_rat"))
     with pytest.raises(RelookError, match=r"mine\.toml: .*optimiser\.decoder_rat: Extra"):
         read_recipe(str(path))
+
+
+def test_a_model_from_before_architectures_had_kinds_loads_back(tmp_path):
+    graph = onnx.load_from_string(load_model("fast").content)
+    stored = json.loads(graph.metadata_props[0].value)
+    stored["architecture"] = {key: stored["architecture"][key] for key in ("encoder", "size", "widths")}
+    graph.metadata_props[0].value = json.dumps(stored)
+    onnx.save(graph, tmp_path / "old.onnx")
+    assert load_trained(str(tmp_path / "old.onnx")).network.architecture == read_recipe("fast").architecture
+
+
+def test_schedules_have_the_stated_rates():
+    paper, fast = read_recipe("psnet"), read_recipe("fast")
+    shares = np.vectorize(rate_schedule(paper, 400_000))
+    assert 4e-4 * shares([0, 20_000, 210_000]) == pytest.approx([2.1052e-5, 4e-4, 4e-4 * 0.5**0.98], rel=0.01)
+    shares = np.vectorize(rate_schedule(fast, 7200))
+    assert shares([5999, 6030, 7199]) == pytest.approx([0, fast.closing.restart, 0], abs=0.01)
+    assert (fast.views_in(59), fast.views_in(60)) == (fast.views, fast.closing.views)

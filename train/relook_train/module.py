@@ -129,7 +129,7 @@ class Training(lightning.LightningModule):
     def configure_optimizers(self) -> Any:
         settings = self.recipe.optimiser
         optimiser = build_optimiser(self, self.network.encoder.stages(), settings)
-        shares = rate_schedule(settings, self.trainer.estimated_stepping_batches)
+        shares = rate_schedule(self.recipe, self.trainer.estimated_stepping_batches)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, shares)
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 

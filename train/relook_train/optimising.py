@@ -6,7 +6,7 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 
-from relook_train.recipe import Optimiser
+from relook_train.recipe import Optimiser, Recipe
 
 POLYNOMIAL_DEGREE = 0.98  # PSNet's
 
@@ -31,8 +31,17 @@ def build_optimiser(
     )
 
 
-def rate_schedule(settings: Optimiser, steps: float) -> Callable[[int], float]:
+def rate_schedule(recipe: Recipe, steps: float) -> Callable[[int], float]:
     """The share of the full rate at each step."""
+    closing = recipe.closing
+    if not closing.restart or not 0 < closing.epochs < recipe.epochs:
+        return _one_run(recipe.optimiser, steps)
+    turn = steps * (1 - closing.epochs / recipe.epochs)
+    first, second = _one_run(recipe.optimiser, turn), _one_run(recipe.optimiser, steps - turn)
+    return lambda step: first(step) if step < turn else closing.restart * second(round(step - turn))
+
+
+def _one_run(settings: Optimiser, steps: float) -> Callable[[int], float]:
     warm_steps = max(settings.warm_up * steps, 1)
 
     def share(step: int) -> float:

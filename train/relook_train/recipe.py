@@ -40,6 +40,17 @@ class Views(Section):
     pasted_polyp: Share = 0.1
     erased_polyp: Share = 0.3
     degraded: Share = 0.4
+    glints: Share = 0.0
+
+
+class Closing(Section):
+    """The last epochs, with views of their own. Mosaics teach much, but make glints look like far polyps."""
+
+    epochs: NonNegativeInt = 0
+    views: Views = Views()
+    restart: Share = (
+        0.0  # if not 0, the schedule ends before them, and runs again from this share of the rate
+    )
 
 
 class Recipe(Section):
@@ -47,6 +58,7 @@ class Recipe(Section):
     architecture: Architecture
     optimiser: Optimiser
     views: Views = Views()
+    closing: Closing = Closing()
     loss: Literal["peaks", "iou", "cross_entropy_dice"] = "peaks"
     protocol: Protocol = "all"
     sets: tuple[str, ...] = ()  # only these, where any are named
@@ -61,6 +73,9 @@ class Recipe(Section):
     int8: bool = False  # try it when the model is exported
     hold_out: Share = 0.1  # of the training recordings; used only where the data has no val/
     false_outlines: Share = 0.04  # the threshold outlines this share of polyp-free validation frames
+
+    def views_in(self, epoch: int) -> Views:
+        return self.closing.views if epoch >= self.epochs - self.closing.epochs else self.views
 
     @pydantic.model_validator(mode="after")
     def _can_imitate(self) -> "Recipe":

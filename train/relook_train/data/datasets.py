@@ -13,7 +13,7 @@ from relook.arrays import Floats, Image
 from relook_train.data.classic import classic_view
 from relook_train.data.erasing import erase_polyp, mend_wall
 from relook_train.data.geometry import close_up, whole_view
-from relook_train.data.optics import degrade, recolour
+from relook_train.data.optics import add_glints, degrade, recolour
 from relook_train.data.pasting import paste_polyp
 from relook_train.data.scene import Scene
 from relook_train.data.sets import Labels, Sample
@@ -53,7 +53,7 @@ class TrainingEpoch(Dataset[View]):
 
     def __init__(self, scenes: Scenes, recipe: Recipe, epoch: int) -> None:
         self.scenes, self.recipe, self.epoch = scenes, recipe, epoch
-        count = len(scenes.samples)
+        count, self.views = len(scenes.samples), recipe.views_in(epoch)
         self.order = (
             np.random.default_rng([recipe.seed, epoch]).permutation(count * recipe.views.repeats) % count
         )
@@ -64,7 +64,7 @@ class TrainingEpoch(Dataset[View]):
     def __getitem__(self, index: int) -> View:
         rng = np.random.default_rng([self.recipe.seed, self.epoch, index + 1])
         sample, side = self.scenes.samples[self.order[index]], self.recipe.architecture.size
-        often = self.recipe.views
+        often = self.views
         trust = self.recipe.teacher_trust if sample.labels is Labels.POLYP_SOMEWHERE else 1.0
         if often.style == "unchanged":
             view = self.scenes.of(sample).scaled(side, side)
@@ -74,18 +74,20 @@ class TrainingEpoch(Dataset[View]):
             view, trust = self._mosaic(side, rng), 1.0
         else:
             view = _recoloured(self._retouched(self._framed(sample, side, rng), sample, rng), rng)
+        if often.glints and rng.random() < often.glints:
+            view = replace(view, picture=add_glints(view.picture, rng))
         degraded = often.style == "video" and rng.random() < often.degraded
         picture = degrade(view.picture, rng) if degraded else view.picture
         picture, polyp = cv2.bitwise_and(picture, picture, mask=view.inside), view.polyp & view.inside
         return View(picture, polyp, nearest_polyp(polyp), trust, view.lesson_where(view.inside > 0))
 
     def _framed(self, sample: Sample, side: int, rng: Generator) -> Scene:
-        often = self.recipe.views
+        often = self.views
         near = rng.random() < (often.close_up if sample.mask else often.polyp_free_close_up)
         return (close_up if near else whole_view)(self.scenes.of(sample), side, rng)
 
     def _retouched(self, view: Scene, sample: Sample, rng: Generator) -> Scene:
-        often, donors = self.recipe.views, self.scenes.donors
+        often, donors = self.views, self.scenes.donors
         for patch in (erase_polyp, mend_wall):
             if rng.random() < often.erased_polyp:
                 view = patch(view, rng)

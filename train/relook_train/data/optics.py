@@ -32,6 +32,22 @@ def recolour(picture: Image, inside: Image, rng: Generator) -> Image:
     return cv2.LUT(picture, curve.clip(0, 255).astype(np.uint8))
 
 
+def add_glints(picture: Image, rng: Generator) -> Image:
+    """Clusters of them, anywhere: a wet wall has them as a polyp does."""
+    side, glints = len(picture), np.zeros(picture.shape[:2], np.uint8)
+    for middle in rng.uniform(0.1, 0.9, (rng.integers(1, 4), 2)) * side:
+        spread, lean = rng.uniform(0.008, 0.05, 2) * side, rng.uniform(0, 180)
+        for place in rng.normal(middle, spread, (rng.integers(2, 10), 2)):
+            axes = np.exp(rng.uniform(0, 1.5)) * np.array([rng.uniform(1, 2), 1]) * side / 288
+            cv2.ellipse(
+                glints, (place.tolist(), axes.tolist(), lean + rng.normal(0, 25)), 255, -1, cv2.LINE_AA
+            )
+    # A processor's sharpening leaves a dark edge around each.
+    halo = cv2.GaussianBlur(glints, (0, 0), 1.5) * rng.uniform(0, 0.9) / 255
+    white = cv2.GaussianBlur(glints, (0, 0), 0.5)[..., None] / 255
+    return (picture * (1 - halo[..., None]) * (1 - white) + 252 * white).astype(np.uint8)
+
+
 def degrade(picture: Image, rng: Generator) -> Image:
     faults = (_defocus, _smear, _comb, _fringe, _sharpen, _shade, _grain, _compress)
     for index in sorted(rng.choice(len(faults), rng.integers(1, 4), replace=False)):
