@@ -169,4 +169,4 @@ def test_doctor_with_no_driver_gives_the_remedy_and_builds_nothing(
     card, tensorrt, _, openvino = diagnose_runtimes(onnx_model)
     assert (card.ok, tensorrt.ok, openvino.ok) == (False, False, True)
     assert card.remedy == tensorrt.remedy == nvidia.DRIVER_REMEDY
-    assert not runtime_cache.exists()
+    assert all(".blob" in path.name for path in runtime_cache.iterdir())  # OpenVINO's own

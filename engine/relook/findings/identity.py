@@ -42,10 +42,9 @@ def recognise(here: Place, polyps: list[Polyp], in_view: set[int], moment: Momen
 
     unplaced = []
     for polyp in (polyp for polyp in polyps if polyp.id not in in_view):
-        place = polyp.locate_by_wall(moment)
-        if place is None:
+        if polyp.locate_by_wall(moment) is None:
             unplaced.append(polyp)
-        elif _coincide(place, here, span):
+        elif any(_coincide(place, here, span) for place in polyp.places_by_wall(moment)):
             return polyp
 
     now = Sighting(moment.appearance, here, moment.time)

@@ -2,6 +2,7 @@
 
 import enum
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -114,11 +115,15 @@ class Polyp:
 
     def locate_by_wall(self, moment: Moment) -> Place | None:
         """Find its place again from the wall that was around it, whether or not it is in view itself."""
+        place = next(self.places_by_wall(moment), None)
+        self.place = place or self.place
+        return place
+
+    def places_by_wall(self, moment: Moment) -> Iterator[Place]:
+        """One for each sighting whose wall is in view. They differ where its track once strayed."""
         for sighting in self.sightings:
             if motion := sighting.appearance.find_in(moment.appearance):
-                self.place = sighting.place.moved(motion)
-                return self.place
-        return None
+                yield sighting.place.moved(motion)
 
     def _is_inspectable(self, moment: Moment) -> bool:
         in_view = self.place is not None and moment.field.depth(self.place.centre) >= AWAY_FROM_RIM
