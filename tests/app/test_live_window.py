@@ -112,7 +112,7 @@ def test_the_room_check_corrects_the_field_tests_the_pedal_and_is_remembered(app
     app.page.source.setEditText(f" {stream.address} ")
     app.page.start.click()
     live = app.page
-    app.until_state("Ready for the check")
+    app.until_state("Ready to check")
     live.check.pedal.click()
     for key, meaning in (("X", "X: End the procedure"), ("B", "B: does nothing")):
         app.press(key)

@@ -103,6 +103,7 @@ class MainWindow(QMainWindow):
         dialog = self.findChild(SettingsDialog) or SettingsDialog(
             self, self.context.preferences, self._on_settings
         )
+        self._space_out()
         dialog.show()
         return dialog
 

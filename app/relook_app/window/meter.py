@@ -29,7 +29,7 @@ class Meter:
         self._decoded_at: dict[int, float] = {}
         self._shown: set[int] = set()
         self._latencies: list[float] = []
-        self._outlined = 0
+        self._outlined, self._started = 0, time.perf_counter()
         self._analysed_before, self._first = page.assistant.frames_analysed, capture.frames
         self._deliver, capture.deliver = capture.deliver, self._on_decoded
         page.view.painted.connect(self._on_painted)
@@ -42,7 +42,7 @@ class Meter:
         p50, p99 = np.percentile(np.array(self._latencies) * 1000, (50, 99)).round(1).tolist()
         return {
             "frames": frames,
-            "frame_ms": round(1000 / assistant.capture.stated_rate, 1),
+            "frame_ms": round(1000 * (time.perf_counter() - self._started) / frames, 1),
             "analysed_share": round(min((assistant.frames_analysed - self._analysed_before) / frames, 1), 4),
             "shown_share": round(len(self._shown) / frames, 4),
             "outlined_share": round(self._outlined / frames, 4),

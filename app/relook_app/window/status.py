@@ -57,7 +57,7 @@ def of_live(standing: Standing, lag: float, rate: float, is_hidden: bool) -> Sta
             "Frozen picture", Tone.WARNING, f"The picture has not moved for {standing.unchanged_for:.0f} s"
         )
     if standing.phase is Phase.CHECKING and not is_hidden:
-        return Status("Ready for the check", Tone.WARNING)
+        return Status("Ready to check", Tone.WARNING)
     seen = standing.observation
     if seen is None or (standing.phase is Phase.WAITING and not is_hidden):
         return Status("Ready", Tone.PLAIN)
