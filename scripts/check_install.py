@@ -37,7 +37,7 @@ def check(requirement: str, folder: Path) -> None:
     own = {name: str(folder) for name in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")}
     env = os.environ | own | {"QT_QPA_PLATFORM": "offscreen", "PYTHONPATH": ""}
     clip = next(folder.glob("**/relook_assets/synthetic-demo.mp4"))
-    for command in (["python", "-c", SHOW_THE_DEMO], ["relook", "analyze", clip, "--out", "reports"]):
+    for command in (["python", "-c", SHOW_THE_DEMO], ["relook", "analyze", str(clip), "--out", "reports"]):
         subprocess.run([programs / command[0], *command[1:]], cwd=folder, env=env, check=True, timeout=120)
     if "examined" not in (folder / "reports/findings.csv").read_text("utf-8-sig"):
         sys.exit(f"{requirement}: the demo's polyp was not found")

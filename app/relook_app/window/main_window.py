@@ -32,6 +32,7 @@ from relook_app.window.context import Context
 from relook_app.window.home_page import HomePage
 from relook_app.window.key_sheet import KeySheet
 from relook_app.window.live_page import LivePage
+from relook_app.window.memory import release_memory
 from relook_app.window.overrides import Overrides
 from relook_app.window.recovery import RecoveryOffer
 from relook_app.window.replay_page import ReplayPage
@@ -164,6 +165,7 @@ class MainWindow(QMainWindow):
                 self.page.shut()
             self._layout.removeWidget(self.page)
             self.page.hide()
+            self.page.destroyed.connect(lambda: QTimer.singleShot(0, release_memory))
             self.page.deleteLater()
         self.page = page
         self._layout.insertWidget(1, page, 1)
