@@ -10,6 +10,7 @@ import pytest
 from PyQt6.QtCore import QPoint, Qt
 from PyQt6.QtWidgets import QApplication
 
+from clips import HEALTHY, write_clip
 from relook.live.loopback import LoopbackStream
 from relook.record.events import read_events
 from relook.report.marks import OUTLINE_COLOUR
@@ -177,3 +178,11 @@ def test_a_password_reaches_no_title_message_or_file(app, stream):
     app.window.go_home()
     app.page.start.click()
     app.until(lambda: "type it again" in app.page.notice.text())
+
+
+def test_a_picture_frozen_for_over_15_seconds_is_a_warning(app, demo_frames, tmp_path):
+    still = write_clip(tmp_path / "still.mp4", [demo_frames[HEALTHY][::2, ::2]] * 10, 5)
+    with closing(LoopbackStream(still, speed=4)) as stream:
+        app.window.go_live(stream.address)
+        app.until(lambda: "has not moved" in app.page.view.scene.status.banner)
+        assert app.page.state.text() == "Frozen picture" and app.page.assistant.standing.unchanged_for > 15
