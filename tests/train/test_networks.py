@@ -4,7 +4,7 @@ from torch import nn
 
 from relook_train.losses import peaks_loss
 from relook_train.networks.crf import MeanFieldCrf
-from relook_train.networks.depthwise import DepthwiseConv2d, speed_up_depthwise
+from relook_train.networks.depthwise import DepthwiseConv2d, fit_depthwise_for_cpu
 
 
 @pytest.mark.parametrize("kernel", [3, 5])
@@ -19,7 +19,7 @@ def test_the_quick_depthwise_gradients_are_torchs(kernel, stride, size):
         return torch.autograd.grad(layer(features).square().sum(), (features, layer.weight))
 
     expected = gradients()
-    speed_up_depthwise(layer)
+    fit_depthwise_for_cpu(layer)
     assert isinstance(layer, DepthwiseConv2d)
     torch.testing.assert_close(gradients(), expected, atol=1e-4, rtol=1e-4)
 
@@ -43,3 +43,15 @@ def test_the_crf_moves_an_outline_to_the_edge_in_the_picture():
     refined, confidence = MeanFieldCrf()(off_by_two, picture)[0]
     assert (refined[16] > 0).tolist() == [False] * 16 + [True] * 16
     assert torch.equal(confidence, off_by_two[0, 0])
+
+
+@pytest.mark.parametrize(("kernel", "dilation"), [(3, 2), (5, 3)])
+def test_a_dilated_depthwise_layer_learns_rightly_in_bf16(kernel, dilation):
+    torch.manual_seed(0)
+    layer = torch.nn.Conv2d(16, 16, kernel, 1, "same", dilation, 16, bias=False)
+    features = torch.randn(8, 16, 56, 56).contiguous(memory_format=torch.channels_last)
+    (expected,) = torch.autograd.grad(layer(features).square().mean(), layer.weight)
+    fit_depthwise_for_cpu(layer)
+    with torch.autocast("cpu", torch.bfloat16):
+        loss = layer(features.bfloat16()).float().square().mean()
+    assert (torch.autograd.grad(loss, layer.weight)[0] - expected).norm() < 0.02 * expected.norm()

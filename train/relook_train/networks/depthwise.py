@@ -1,4 +1,4 @@
-"""Depthwise convolutions that train quickly on a CPU.
+"""Depthwise convolutions that train quickly and rightly on a CPU.
 
 oneDNN's quick backward kernels cover only stride 1 for the input's gradient and 3x3 for the weight's.
 Anything else falls to a reference loop 10 to 50 times slower, so both are restated in those terms.
@@ -54,13 +54,24 @@ class DepthwiseConv2d(nn.Conv2d):
         return _Depthwise.apply(features, self.weight.to(features.dtype), self.stride[0])
 
 
-def speed_up_depthwise(network: nn.Module) -> None:
+class DilatedDepthwiseConv2d(nn.Conv2d):
+    """In bf16, oneDNN gives garbage for its weight's gradient on large maps; FP32 is right, and no slower."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        if not (self.training and features.is_cpu):
+            return super().forward(features)
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(features.to(self.weight.dtype)).to(features.dtype)
+
+
+def fit_depthwise_for_cpu(network: nn.Module) -> None:
     for layer in network.modules():
-        if (
-            type(layer) is nn.Conv2d
-            and layer.groups == layer.in_channels == layer.out_channels
-            and (layer.kernel_size, layer.padding) in {((3, 3), (1, 1)), ((5, 5), (2, 2))}
-            and layer.dilation == (1, 1)
-            and layer.bias is None
-        ):
+        if type(layer) is not nn.Conv2d or not 1 < layer.groups == layer.in_channels == layer.out_channels:
+            continue
+        if layer.dilation != (1, 1):
+            layer.__class__ = DilatedDepthwiseConv2d
+        elif (layer.kernel_size, layer.padding) in {
+            ((3, 3), (1, 1)),
+            ((5, 5), (2, 2)),
+        } and layer.bias is None:
             layer.__class__ = DepthwiseConv2d

@@ -13,7 +13,6 @@ from torch import Tensor, nn
 
 from relook.errors import RelookError
 from relook_train.architecture import Light
-from relook_train.networks.depthwise import speed_up_depthwise
 from relook_train.networks.layers import conv_block, resized_like, unfolding_block
 
 
@@ -41,7 +40,6 @@ class MobileEncoder(Encoder):
         strided = [index for index, stage in enumerate(stages) if stage[0].conv_dw.stride[0] > 1]
         self.taps = [index - 1 for index in strided[-3:]] + [len(self.blocks) - 1]
         self.channels = [network.blocks[tap][-1].feature_info("")["num_chs"] for tap in self.taps]
-        speed_up_depthwise(self)
 
     def stages(self) -> list[nn.Module]:
         return [self.stem, *self.blocks]

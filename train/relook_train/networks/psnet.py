@@ -10,7 +10,6 @@ from torch.nn import functional
 
 from relook.errors import RelookError
 from relook_train.architecture import PsNet
-from relook_train.networks.depthwise import speed_up_depthwise
 from relook_train.networks.encoders import Encoder, Transformer
 from relook_train.networks.layers import resized
 from relook_train.networks.psnet_modules import (
@@ -111,4 +110,3 @@ def _prepare(untrained: nn.Module) -> None:
             nn.init.normal_(layer.weight, std=STARTING_SPREAD)
             if layer.bias is not None:
                 nn.init.zeros_(layer.bias)
-    speed_up_depthwise(untrained)

@@ -7,6 +7,7 @@ from relook_train.architecture import Architecture, PrapNet, PsNet
 from relook_train.networks import prapnet, psnet
 from relook_train.networks.crf import MeanFieldCrf
 from relook_train.networks.decoder import Decoder
+from relook_train.networks.depthwise import fit_depthwise_for_cpu
 from relook_train.networks.encoders import Encoder, build_encoder
 
 
@@ -18,6 +19,7 @@ class Segmenter(nn.Module):
         super().__init__()
         self.architecture = architecture
         self.encoder, self.decoder = _parts(architecture, pretrained)
+        fit_depthwise_for_cpu(self)
         self.crf = MeanFieldCrf() if architecture.crf else None
         mean, spread = 255 * torch.tensor(self.encoder.pixel_statistics).view(2, 1, 3, 1, 1)
         self.register_buffer("pixel_mean", mean.clone(), persistent=False)
