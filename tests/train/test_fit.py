@@ -17,17 +17,19 @@ from relook import RelookError, load_model, open_runtime, segment
 from relook.images import write_image
 from relook.model import shipped_models
 from relook.vision.outlines import fill_outlines
+from relook_train.architecture import Light
 from relook_train.data.datasets import Scenes, TrainingEpoch
-from relook_train.data.geometry import close_up
-from relook_train.data.scene import Scene
 from relook_train.data.sets import find_samples
 from relook_train.data.splits import split
 from relook_train.evaluation import evaluate_model
 from relook_train.export import export_onnx
-from relook_train.fit import fit
+from relook_train.fit import SharedBatchNorm, fit
+from relook_train.imitation import Imitation
 from relook_train.module import LOWEST_THRESHOLDS, Training
+from relook_train.networks import Segmenter
 from relook_train.optimising import rate_schedule
 from relook_train.recipe import BUILT_IN, Closing, read_recipe
+from relook_train.teaching import Teacher
 from relook_train.trained import load_trained
 
 RECIPE = """
@@ -85,6 +87,13 @@ def test_a_killed_run_resumes_and_ends_as_an_unbroken_one(data, tmp_path, relook
         fit(read_recipe("fast"), data, tmp_path / "killed")
 
 
+def test_a_run_that_diverges_says_so_and_keeps_no_checkpoint_of_it(data, tmp_path):
+    (tmp_path / "r.toml").write_text(RECIPE.replace("decoder_rate = 1e-2", "decoder_rate = 1e30"))
+    with pytest.raises(RelookError, match="diverged in epoch 1"):
+        fit(read_recipe(str(tmp_path / "r.toml")), data, tmp_path)
+    assert not list(tmp_path.glob("*.ckpt"))
+
+
 def test_two_processes_write_one_checkpoint_and_validate_as_one(data, tmp_path, relook_train):
     relook_train("fit", data / "tiny.toml", "--data", data, "--out", tmp_path, "--devices", 2)
     assert sorted(path.name for path in tmp_path.glob("*.[co][kn]*")) == ["last.ckpt", "model.onnx"]
@@ -118,17 +127,31 @@ def test_a_resplit_stops_early_says_so_and_is_tested_only_on_what_it_held_back(d
     assert not any("resplit" in json.dumps(load_model(name).origin) for name in shipped_models())
 
 
-def test_a_lesson_is_turned_and_cut_with_its_picture():
-    ramps = np.dstack(
-        [*np.meshgrid(*[np.linspace(4, 252, 32, dtype=np.float32)] * 2), np.zeros((32, 32), "f")]
+def test_normalising_across_gpus_changes_nothing_else_in_a_network():
+    network = load_trained("fast").network
+    picture = torch.from_numpy(load_model("fast").self_check[0].picture.copy())[None]
+    before = network(picture)
+    shared = SharedBatchNorm().apply(network).eval()
+    assert any(isinstance(layer, torch.nn.SyncBatchNorm) for layer in shared.modules())
+    assert torch.allclose(shared(picture), before, atol=1e-4)
+
+
+def test_imitation_draws_a_pupil_of_another_size_to_its_teacher(demo_frames):
+    torch.manual_seed(0)
+    pupil = Segmenter(Light(encoder="mobilenetv3_small_050", size=64))
+    imitation = Imitation(pupil.encoder.channels, Teacher("fast"))
+    pictures = torch.from_numpy(
+        np.array([cv2.resize(demo_frames[i], (64, 64)) for i in (HEALTHY, EXAMINING)])
     )
-    picture = cv2.resize(ramps, (300, 200)).astype(np.uint8)
-    scene = Scene(picture, np.zeros((200, 300), np.uint8), np.full((200, 300), 255, np.uint8), ramps)
-    for seed in range(10):
-        view = close_up(scene, 128, np.random.default_rng(seed))
-        lesson = view.lesson_where(view.inside > 0)
-        shown = cv2.resize(view.picture, (8, 8), interpolation=cv2.INTER_AREA)
-        assert np.median(np.abs(shown - lesson)[lesson.any(2)][:, :2]) < 2
+    optimiser, distances = torch.optim.Adam([*pupil.parameters(), *imitation.parameters()], 3e-3), []
+    for _ in range(15):
+        features = pupil.encode(pictures)
+        distances.append(imitation(pictures, features, pupil.decoder(features)))
+        optimiser.zero_grad()
+        distances[-1].backward()
+        optimiser.step()
+    assert distances[-1] < 0.7 * distances[0]
+    assert all(name.startswith("head.") for name in imitation.state_dict())
 
 
 def test_a_shipped_model_can_be_trained_further_with_a_teacher(data, tmp_path):

@@ -11,17 +11,19 @@ import lightning
 import torch
 from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint, TQDMProgressBar
 from lightning.pytorch.callbacks.progress.tqdm_progress import Tqdm
+from lightning.pytorch.plugins import TorchSyncBatchNorm
+from timm.layers.norm_act import convert_sync_batchnorm
 
 from relook.console import stderr
 from relook.errors import RelookError
+from relook_train.architecture import Light
 from relook_train.curves import Curves
 from relook_train.data.sets import Labels, Sample
 from relook_train.data.splits import fingerprint, split
-from relook_train.imitation import add_lessons
 from relook_train.module import LOWEST_THRESHOLDS, MONITORED, Training
 from relook_train.networks import Segmenter
 from relook_train.recipe import Recipe
-from relook_train.teaching import label_with_teacher
+from relook_train.teaching import Teacher, label_with_teacher
 from relook_train.trained import Trained, load_trained, read_checkpoint
 
 CHECKPOINT, BEST = "last.ckpt", "best.ckpt"
@@ -33,6 +35,13 @@ class ProgressOnStderr(TQDMProgressBar):
 
     def init_validation_tqdm(self) -> Tqdm:
         return Tqdm(disable=True)
+
+
+class SharedBatchNorm(TorchSyncBatchNorm):
+    """Several GPUs normalise a batch as one would. Torch's own conversion drops timm's fused activations."""
+
+    def apply(self, model: torch.nn.Module) -> torch.nn.Module:
+        return convert_sync_batchnorm(model)
 
 
 def fit(
@@ -57,7 +66,10 @@ def fit(
         raise RelookError(f"--devices {devices}: this machine has {torch.cuda.device_count()} GPUs")
 
     start = load_trained(str(checkpoint)) if resuming else _starting_point(recipe, init)
-    samples, origin = _prepare_data(recipe, data, out, teacher)
+    guide = Teacher(teacher) if teacher else None
+    if guide and recipe.imitation and not isinstance(guide.trained.network.architecture, Light):
+        raise RelookError(f"{teacher}: imitation needs a teacher of the light architecture")
+    samples, origin = _prepare_data(recipe, data, out, guide)
     if resuming:
         if start.origin["data"] != origin["data"]:
             raise RelookError(f"{out}: holds a run on other data; choose another --out")
@@ -70,7 +82,8 @@ def fit(
         accelerator="cuda" if on_gpu else "cpu",
         devices=devices or "auto",
         num_nodes=machines,
-        sync_batchnorm=on_gpu,  # with several, so that a batch is normalised as on one
+        plugins=[SharedBatchNorm()] if on_gpu else None,
+        benchmark=on_gpu,
         precision=_precision(),
         reload_dataloaders_every_n_epochs=1,
         num_sanity_val_steps=0,
@@ -78,13 +91,13 @@ def fit(
         enable_model_summary=False,
         callbacks=_callbacks(recipe, out),
     )
-    module = Training(start.network.train(), recipe, samples, start.thresholds, origin)
+    module = Training(start.network.train(), recipe, samples, start.thresholds, origin, guide)
     trainer.fit(module, ckpt_path=checkpoint if resuming else None, weights_only=True)
     return out / (BEST if recipe.keep == "best" else CHECKPOINT) if trainer.is_global_zero else None
 
 
 def _prepare_data(
-    recipe: Recipe, data: Path, out: Path, teacher: str | None
+    recipe: Recipe, data: Path, out: Path, teacher: Teacher | None
 ) -> tuple[tuple[list[Sample], list[Sample]], dict[str, Any]]:
     """Training and validation samples, and what a model trained on them must say of its origin."""
     parts = split(data, recipe.protocol, recipe.hold_out, recipe.seed, recipe.sets)
@@ -93,15 +106,14 @@ def _prepare_data(
     if parts.test:
         origin["resplit"] = {"protocol": recipe.protocol, "test": [fingerprint(one) for one in parts.test]}
     if teacher:
-        training, origin["teacher"] = label_with_teacher(training, teacher, out / "model-labelled")
+        training = label_with_teacher(training, teacher, out / "model-labelled")
+        origin["teacher"] = teacher.trained.origin
     usable = [sample for sample in training if sample.mask or sample.labels is Labels.POLYP_FREE]
     if left_out := len(training) - len(usable):
         reason = "the teacher was unsure of them" if teacher else "--teacher would outline them"
         stderr.print(f"{left_out} polyp frames have no mask and are left out; {reason}.")
     if not any(sample.mask for sample in usable):
         raise RelookError(f"{data}: no training picture has a mask")
-    if teacher and recipe.imitation:
-        usable = add_lessons(usable, teacher, out / "lessons")
     origin["data"] = {"train": _count(usable), "val": _count(parts.validation)}
     return (usable, parts.validation), origin
 

@@ -1,5 +1,6 @@
 """A network with its loss, optimiser and validation, as Lightning runs them."""
 
+import math
 from collections import ChainMap
 from typing import Any
 
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
+from relook.errors import RelookError
 from relook.vision.field import find_field
 from relook.vision.outlines import find_outlines
 from relook.vision.scaling import rescale
@@ -27,6 +29,7 @@ from relook_train.metrics import (
 from relook_train.networks import Segmenter
 from relook_train.optimising import build_optimiser, rate_schedule
 from relook_train.recipe import Recipe
+from relook_train.teaching import Teacher
 
 MONITORED = "validation_loss"
 # Each sensitivity allows this multiple of the recipe's share of false outlines.
@@ -42,14 +45,16 @@ class Training(lightning.LightningModule):
         samples: tuple[list[Sample], list[Sample]],
         thresholds: dict[str, float],
         origin: dict[str, Any],
+        teacher: Teacher | None = None,
     ) -> None:
         super().__init__()
         self.network = network.to(memory_format=torch.channels_last)
         self.recipe, self.thresholds, self.origin = recipe, thresholds, origin
         self.scenes, self.validation_samples = Scenes(samples[0], recipe.architecture.size), samples[1]
         self._scored: dict[int, tuple[FrameScore, float]] = {}  # with its loss
-        taught = any(sample.lesson for sample in samples[0])
-        self.imitation = Imitation(network.encoder.channels) if taught else None
+        self.imitation = (
+            Imitation(network.encoder.channels, teacher) if teacher and recipe.imitation else None
+        )
         for stage in self._frozen_stages():
             stage.requires_grad_(False)
 
@@ -59,6 +64,8 @@ class Training(lightning.LightningModule):
     def train_dataloader(self) -> DataLoader[View]:
         views = TrainingEpoch(self.scenes, self.recipe, self.current_epoch)
         on_gpu = self.device.type == "cuda"
+        if on_gpu:
+            self.scenes.read_ahead()
         return DataLoader(
             views,
             max(min(self.recipe.batch_size, len(views)) // self.trainer.world_size, 2),
@@ -72,11 +79,12 @@ class Training(lightning.LightningModule):
         return DataLoader(range(len(self.validation_samples)), self.recipe.batch_size)  # type: ignore[arg-type]
 
     def training_step(self, batch: list[Tensor]) -> Tensor:
-        pictures, *truth, lessons = batch
+        pictures, *truth = batch
         features = self.network.encode(pictures)
-        loss = self._loss(self.network.decoder(features), *truth)
+        logits = self.network.decoder(features)
+        loss = self._loss(logits, *truth)
         if self.imitation is not None:
-            loss = loss + self.recipe.imitation * self.imitation(features, lessons)
+            loss = loss + self.recipe.imitation * self.imitation(pictures, features, logits)
         self.log("loss", loss, on_step=False, on_epoch=True, prog_bar=True, sync_dist=True)
         return loss
 
@@ -111,6 +119,10 @@ class Training(lightning.LightningModule):
             if not frame.true and self.validation_samples[index].labels is not Labels.POLYP_SOMEWHERE
         ]
         figures = {MONITORED: float(np.mean([loss for _, loss in gathered.values()]))}
+        if not math.isfinite(figures[MONITORED]):  # before the last sound checkpoint is overwritten
+            raise RelookError(
+                f"training diverged in epoch {self.current_epoch + 1}; lower the recipe's rates"
+            )
         if polyp_free:
             self.thresholds = {
                 name: max(quiet_threshold(polyp_free, min(times * self.recipe.false_outlines, 1)), lowest)
@@ -127,8 +139,8 @@ class Training(lightning.LightningModule):
         self.log_dict(figures, prog_bar=True, sync_dist=True)
 
     def configure_optimizers(self) -> Any:
-        settings = self.recipe.optimiser
-        optimiser = build_optimiser(self, self.network.encoder.stages(), settings)
+        settings, scaled = self.recipe.optimiser, self.trainer.precision == "16-mixed"
+        optimiser = build_optimiser(self, self.network.encoder.stages(), settings, scaled)
         shares = rate_schedule(self.recipe, self.trainer.estimated_stepping_batches)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, shares)
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}

@@ -12,7 +12,7 @@ POLYNOMIAL_DEGREE = 0.98  # PSNet's
 
 
 def build_optimiser(
-    trained: nn.Module, stages: list[nn.Module], settings: Optimiser
+    trained: nn.Module, stages: list[nn.Module], settings: Optimiser, scaled: bool
 ) -> torch.optim.Optimizer:
     """`stages` are the pretrained parts. With no weight decay, this is plain Adam."""
     rates = {
@@ -27,7 +27,7 @@ def build_optimiser(
             groups.setdefault((rates.get(parameter, settings.decoder_rate), decay), []).append(parameter)
     return torch.optim.AdamW(
         [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()],
-        fused=next(trained.parameters()).is_cpu,  # under FP16 scaling, it would be clipped while scaled
+        fused=not scaled,  # a fused one's gradients would be clipped while still scaled for FP16
     )
 
 

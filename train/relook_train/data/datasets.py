@@ -1,5 +1,6 @@
 """What a network is shown in training."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from torch.utils.data import Dataset
 
-from relook.arrays import Floats, Image
+from relook.arrays import Image
 from relook_train.data.classic import classic_view
 from relook_train.data.erasing import erase_polyp, mend_wall
 from relook_train.data.geometry import close_up, whole_view
@@ -20,7 +21,7 @@ from relook_train.data.sets import Labels, Sample
 from relook_train.recipe import Recipe
 
 MOST_POLYPS = 6  # in one view; any more share the last one's number
-KEPT_PIXELS = 700_000_000  # of decoded scenes: 3.5 GB at most
+KEPT_PIXELS = 1_000_000_000  # of decoded scenes: 5 GB at most
 
 
 class View(NamedTuple):
@@ -28,7 +29,6 @@ class View(NamedTuple):
     polyp: Image
     nearest: Image  # for each pixel, the number of the nearest polyp, from 0
     trust: float  # in the polyp's edge, and in there being no other polyp
-    lesson: Floats
 
 
 class Scenes:
@@ -38,14 +38,19 @@ class Scenes:
         self.samples, self._side = samples, side
         self.drawn = [sample for sample in samples if sample.labels is not Labels.POLYP_SOMEWHERE]
         self.donors = [sample for sample in self.drawn if sample.mask]
-        self.of = lru_cache(KEPT_PIXELS // (2 * side) ** 2)(self._read)
+        self._kept = KEPT_PIXELS // (2 * side) ** 2
+        self.of = lru_cache(self._kept)(self._read)
 
     def _read(self, sample: Sample) -> Scene:
-        scene = Scene.cut_from(*sample.read()).within(2 * self._side)
-        return replace(scene, lesson=np.load(sample.lesson)) if sample.lesson else scene
+        return Scene.cut_from(*sample.read()).within(2 * self._side)
+
+    def read_ahead(self) -> None:
+        """Before loader processes fork: they then share the scenes, where each would decode its own."""
+        with ThreadPoolExecutor() as readers:
+            list(readers.map(self.of, self.samples[: self._kept]))
 
     def __reduce__(self) -> tuple[type, tuple[list[Sample], int]]:
-        return Scenes, (self.samples, self._side)  # a loader process starts with an empty cache
+        return Scenes, (self.samples, self._side)  # a spawned loader process starts with an empty cache
 
 
 class TrainingEpoch(Dataset[View]):
@@ -79,7 +84,7 @@ class TrainingEpoch(Dataset[View]):
         degraded = often.style == "video" and rng.random() < often.degraded
         picture = degrade(view.picture, rng) if degraded else view.picture
         picture, polyp = cv2.bitwise_and(picture, picture, mask=view.inside), view.polyp & view.inside
-        return View(picture, polyp, nearest_polyp(polyp), trust, view.lesson_where(view.inside > 0))
+        return View(picture, polyp, nearest_polyp(polyp), trust)
 
     def _framed(self, sample: Sample, side: int, rng: Generator) -> Scene:
         often = self.views
