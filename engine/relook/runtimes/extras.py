@@ -1,4 +1,4 @@
-"""The optional packages that the GPU runtimes stand on."""
+"""The packages that the runtimes stand on, any of which a machine may lack."""
 
 import importlib
 from types import ModuleType
@@ -7,10 +7,10 @@ from relook.runtimes.base import RuntimeUnavailableError
 
 
 def install_remedy(extra: str) -> str:
-    return f'in the checkout, run: pip install ".[{extra}]"'
+    return "in the checkout, run: pip install " + (f'".[{extra}]"' if extra else ".")
 
 
-def import_extra(module: str, extra: str) -> ModuleType:
+def import_extra(module: str, extra: str = "") -> ModuleType:
     try:
         return importlib.import_module(module)
     except (ImportError, OSError) as error:

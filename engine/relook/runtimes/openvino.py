@@ -14,6 +14,7 @@ from relook.arrays import Floats, Image
 from relook.model import Model
 from relook.runtimes import cache
 from relook.runtimes.base import Runtime, RuntimeUnavailableError
+from relook.runtimes.extras import import_extra
 
 BUILD_FORMAT = "1"  # raise it when the graph or the settings change, to retire what is cached
 KEPT_BLOBS = 8  # each is twice its model's size, and quick to make again
@@ -22,9 +23,7 @@ HAS_QUICK_INT8 = platform.machine().lower() in ("x86_64", "amd64")
 
 def import_openvino() -> ModuleType:
     os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # or the import sends a usage event
-    import openvino
-
-    return openvino
+    return import_extra("openvino")
 
 
 class OpenVinoRuntime(Runtime):
