@@ -1,5 +1,6 @@
 import json
 import threading
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -138,3 +139,18 @@ def test_a_dropped_file_opens_and_is_remembered_and_a_bad_one_changes_nothing(ap
     assert app.page.recent.count() == 1
     app.page.recent.itemClicked.emit(app.page.recent.item(0))
     assert app.window.windowTitle().startswith("demo.mp4")
+
+
+def test_a_long_list_keeps_its_older_findings_a_click_or_a_jump_away(app, analysed):
+    ledger, cards = analysed.review.history.ledger, analysed.panel.findings
+    few = ledger.findings
+    many = (*few, *(replace(few[1], id=number) for number in range(3, 101)))
+    for unfold in (cards.earlier.click, lambda: analysed.panel.choose(few[0])):
+        ledger.findings = many
+        analysed.refresh()
+        assert min(cards.cards) == 71 and cards.earlier.text() == "Show 70 earlier"
+        unfold()
+        analysed.refresh()
+        assert len(cards.cards) == 100 and not cards.earlier.isVisible()
+        ledger.findings = few
+        analysed.refresh()

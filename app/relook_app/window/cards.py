@@ -1,18 +1,22 @@
 """A finding or an alert as a card, and a list of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from PyQt6.QtCore import QRectF, Qt
 from PyQt6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPixmap
-from PyQt6.QtWidgets import QFrame, QScrollArea, QWidget
+from PyQt6.QtWidgets import QFrame, QWidget
 
 from relook.findings.records import Alert, Finding
 from relook_app.window.drawing import draw_outline
 from relook_app.window.widgets import button, column, label, row, set_look
 
+NEWEST = 30  # cards in a list
+
 Record = Alert | Finding
+R = TypeVar("R", Alert, Finding)
 Choices = dict[str, Callable[[Record], object]]
 
 
@@ -81,28 +85,27 @@ class Card(QFrame):
         self._buttons.setVisible(entry.is_chosen and bool(self.buttons))
         set_look(self, chosen=entry.is_chosen)
 
-    def come_into_view(self) -> None:
-        holder = self.parentWidget()
-        while holder and not isinstance(holder, QScrollArea):
-            holder = holder.parentWidget()
-        if isinstance(holder, QScrollArea):
-            holder.ensureWidgetVisible(self, 0, 0)
-
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         self._choose(self.entry.record)
 
 
 class CardList(QWidget):
-    """Newest first."""
+    """Newest first. Each card costs time at every refresh, so older ones wait behind a button."""
 
     def __init__(self, heading: str, make_card: Callable[[Entry], Card]) -> None:
         super().__init__()
         self.cards: dict[int, Card] = {}
-        self._make_card = make_card
-        self._layout = column(label("heading", heading), parent=self)
+        self.earlier = button("", self._unfold, "small")
+        self._make_card, self._is_unfolded = make_card, False
+        self._layout = column(label("heading", heading), self.earlier, parent=self)
         self.hide()
 
-    def fill(self, entries: list[Entry]) -> None:
+    def fill(self, records: Sequence[R], describe: Callable[[R], Entry], chosen: Record | None) -> None:
+        """`records` come oldest first."""
+        older = records[:-NEWEST]
+        is_wanted = self._is_unfolded or (chosen is not None and any(is_same(chosen, r) for r in older))
+        self._is_unfolded = bool(older) and is_wanted
+        entries = [describe(record) for record in (records if self._is_unfolded else records[-NEWEST:])]
         for key in self.cards.keys() - {entry.record.id for entry in entries}:
             card = self.cards.pop(key)
             self._layout.removeWidget(card)
@@ -113,4 +116,14 @@ class CardList(QWidget):
                 self.cards[key] = self._make_card(entry)
                 self._layout.insertWidget(1 + sum(other > key for other in self.cards), self.cards[key])
             self.cards[key].fill(entry)
+        self.earlier.setText(f"Show {len(older)} earlier")
+        self.earlier.setVisible(len(entries) < len(records))
         self.setVisible(bool(entries))
+
+    def _unfold(self) -> None:
+        self._is_unfolded = True
+
+
+def is_same(one: Record | None, other: Record) -> bool:
+    """Whether they are states of one finding, or of one alert."""
+    return one is not None and (type(one), one.id) == (type(other), other.id)

@@ -10,7 +10,7 @@ from relook.findings.records import Alert, Finding, Status
 from relook.observation import Observation
 from relook.report import wording
 from relook.report.marks import shown_alert
-from relook_app.window.cards import Card, CardList, Choices, Entry, Record
+from relook_app.window.cards import Card, CardList, Choices, Entry, Record, is_same
 from relook_app.window.widgets import column
 
 SETTLING_MS = 300  # a jump changes which alerts stand above the findings
@@ -43,43 +43,42 @@ class SidePanel(QScrollArea):
     def present(
         self, seen: Observation | None, findings: tuple[Finding, ...], withdrawal_from: float | None
     ) -> None:
-        shown = seen and shown_alert(seen)
+        shown = shown_alert(seen) if seen else None
         if shown and shown.id not in self.alert.cards:
             self.ensureVisible(0, 0)
-        alerts = (
-            [self._alert_entry(alert, seen, alert is shown) for alert in seen.open_alerts] if seen else []
-        )
-        self.alert.fill([entry for entry in alerts if entry.record is shown])
-        self.open_alerts.fill([entry for entry in alerts if entry.record is not shown])
+        alert_entry = partial(self._alert_entry, seen=seen, shown=shown)
+        others = [alert for alert in seen.open_alerts if alert is not shown] if seen else []
+        self.alert.fill([shown] if shown else [], alert_entry, self.chosen)
+        self.open_alerts.fill(others, alert_entry, self.chosen)
 
-        in_view = {outline.finding for outline in seen.outlines} if seen else set()
-        entries = [
-            (f.confirmed_at < (withdrawal_from or 0), self._finding_entry(f, f.id in in_view))
-            for f in findings
-        ]
-        self.findings.fill([entry for is_earlier, entry in entries if not is_earlier])
-        self.on_the_way_in.fill([entry for is_earlier, entry in entries if is_earlier])
+        in_view, start = (
+            {outline.finding for outline in seen.outlines} if seen else set(),
+            withdrawal_from or 0,
+        )
+        finding_entry = partial(self._finding_entry, in_view=in_view)
+        self.findings.fill([f for f in findings if f.confirmed_at >= start], finding_entry, self.chosen)
+        self.on_the_way_in.fill([f for f in findings if f.confirmed_at < start], finding_entry, self.chosen)
 
     def choose(self, record: Record) -> None:
         self.chosen = record
         self._on_choice(record)
-        lists = (self.findings, self.on_the_way_in) if isinstance(record, Finding) else ()
-        for card in (one.cards[record.id] for one in lists if record.id in one.cards):
-            QTimer.singleShot(SETTLING_MS, card.come_into_view)
+        if isinstance(record, Finding):
+            QTimer.singleShot(SETTLING_MS, self._bring_chosen_into_view)
 
-    def _is_chosen(self, record: Record) -> bool:
-        return self.chosen is not None and (type(self.chosen), self.chosen.id) == (type(record), record.id)
+    def _bring_chosen_into_view(self) -> None:
+        for card in (*self.findings.cards.values(), *self.on_the_way_in.cards.values()):
+            if card.entry.is_chosen:
+                self.ensureWidgetVisible(card, 0, 0)
 
-    def _alert_entry(self, alert: Alert, seen: Observation, is_shown: bool) -> Entry:
-        advice, ago = (
-            wording.alert_advice(alert, seen.directions.get(alert.id)),
-            wording.ago(seen.time - alert.since),
-        )
-        return Entry(
-            wording.alert_title(alert), f"{advice}\n{ago}" if is_shown else ago, alert, self._is_chosen(alert)
-        )
+    def _alert_entry(self, alert: Alert, seen: Observation | None, shown: Alert | None) -> Entry:
+        assert seen is not None  # its alerts are the only ones
+        detail = wording.ago(seen.time - alert.since)
+        if alert is shown:
+            detail = f"{wording.alert_advice(alert, seen.directions.get(alert.id))}\n{detail}"
+        return Entry(wording.alert_title(alert), detail, alert, is_same(self.chosen, alert))
 
-    def _finding_entry(self, finding: Finding, in_view: bool) -> Entry:
-        state = "in view" if in_view and finding.status is Status.MISSED else wording.finding_state(finding)
+    def _finding_entry(self, finding: Finding, in_view: set[int | None]) -> Entry:
+        is_pending = finding.id in in_view and finding.status is Status.MISSED
+        state = "in view" if is_pending else wording.finding_state(finding)
         detail = f"{state.capitalize()}\n{wording.timestamp(finding.first_seen)}"
-        return Entry(f"Possible polyp {finding.id}", detail, finding, self._is_chosen(finding))
+        return Entry(f"Possible polyp {finding.id}", detail, finding, is_same(self.chosen, finding))
