@@ -104,6 +104,8 @@ def load_preferences() -> tuple[Preferences, str]:
     except pydantic.ValidationError as error:
         fault = error.errors()[0]
         cause = f"{'.'.join(map(str, fault['loc'])) or 'its content'}: {fault['msg']}"
+    except json.JSONDecodeError as error:
+        cause = f"line {error.lineno} is not valid JSON"
     except (ValueError, RecursionError):
         cause = "it is not valid JSON"
     except OSError as error:

@@ -1,0 +1,30 @@
+"""Each folder here holds what one release stored, from the demo clip. Add folders; never change one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from relook.record.events import read_events
+from relook_app.preferences import load_preferences, settings_path
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/events.jsonl"))
+pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+def test_a_procedure_opens_whole(release):
+    stored = json.loads((release / "report.json").read_text())
+    history = read_events(release).history
+    report = json.loads(json.dumps(history.report(stored["source"]["name"]).to_json()))
+    del stored["version"]
+    assert {key: report[key] for key in stored} == stored
+    assert stored["alerts"] and all(finding.portrait.jpeg() for finding in history.ledger.findings)
+
+
+def test_settings_open_whole(release):
+    settings_path().parent.mkdir(parents=True)
+    shutil.copy(release / "settings.json", settings_path())
+    preferences, complaint = load_preferences()
+    stored = json.loads((release / "settings.json").read_text())
+    assert not complaint and preferences.model_dump(mode="json", include=set(stored)) == stored
