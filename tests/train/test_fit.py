@@ -162,6 +162,8 @@ def test_a_shipped_model_can_be_trained_further_with_a_teacher(data, tmp_path):
     assert 0.9 < torch.cosine_similarity(before, after, 0) < 1
     assert tuned.origin["init"] == tuned.origin["teacher"] == shipped.origin
     assert len(list(tmp_path.glob("model-labelled/*/demo-polyp/*.png"))) == 3
+    with pytest.raises(RelookError, match="another teacher"):
+        fit(recipe, data, tmp_path, init="fast", teacher="accurate")
 
 
 def test_export_load_and_export_again_gives_the_same_maps(tmp_path, runtime, demo_frames):

@@ -27,7 +27,7 @@ from relook_train.metrics import (
     quiet_threshold,
 )
 from relook_train.networks import Segmenter
-from relook_train.optimising import build_optimiser, rate_schedule
+from relook_train.optimising import build_optimiser, drop_paths, rate_schedule
 from relook_train.recipe import Recipe
 from relook_train.teaching import Teacher
 
@@ -57,6 +57,7 @@ class Training(lightning.LightningModule):
         )
         for stage in self._frozen_stages():
             stage.requires_grad_(False)
+        drop_paths(network, recipe.optimiser.drop_path)
 
     def _frozen_stages(self) -> list[torch.nn.Module]:
         return self.network.encoder.stages()[: self.recipe.optimiser.frozen_stages]
@@ -148,6 +149,15 @@ class Training(lightning.LightningModule):
     def configure_gradient_clipping(self, *_: Any, **__: Any) -> None:
         """Lightning's own refuses a fused optimiser."""
         torch.nn.utils.clip_grad_norm_(self.parameters(), self.recipe.optimiser.max_gradient)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        theirs, ours = (
+            {k: v.shape for k, v in one.items()} for one in (checkpoint["state_dict"], self.state_dict())
+        )
+        if theirs != ours:
+            raise RelookError(
+                "this run had another teacher; name it with --teacher, or --init a new run from this one"
+            )
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["relook"] = {

@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import torch
+from timm.layers.drop import DropPath
+from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
 from relook_train.recipe import Optimiser, Recipe
@@ -29,6 +32,13 @@ def build_optimiser(
         [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()],
         fused=not scaled,  # a fused one's gradients would be clipped while still scaled for FP16
     )
+
+
+def drop_paths(network: nn.Module, rate: float) -> None:
+    """Huang et al., "Deep Networks with Stochastic Depth", ECCV 2016."""
+    blocks: list[Any] = [block for block in network.modules() if isinstance(block, Block)]
+    for depth, block in enumerate(blocks, 1):
+        block.drop_path1 = block.drop_path2 = DropPath(rate * depth / len(blocks))
 
 
 def rate_schedule(recipe: Recipe, steps: float) -> Callable[[int], float]:

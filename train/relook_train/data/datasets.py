@@ -11,10 +11,11 @@ from numpy.random import Generator
 from torch.utils.data import Dataset
 
 from relook.arrays import Image
+from relook_train.data.camouflage import camouflage
 from relook_train.data.classic import classic_view
 from relook_train.data.erasing import erase_polyp, mend_wall
-from relook_train.data.geometry import close_up, whole_view
-from relook_train.data.optics import add_glints, degrade, recolour
+from relook_train.data.geometry import bend, close_up, whole_view
+from relook_train.data.optics import add_glints, degrade, distort_colours, recolour
 from relook_train.data.pasting import paste_polyp
 from relook_train.data.scene import Scene
 from relook_train.data.sets import Labels, Sample
@@ -78,7 +79,7 @@ class TrainingEpoch(Dataset[View]):
         elif self.scenes.drawn and rng.random() < often.mosaic:
             view, trust = self._mosaic(side, rng), 1.0
         else:
-            view = _recoloured(self._retouched(self._framed(sample, side, rng), sample, rng), rng)
+            view = self._recoloured(self._retouched(self._framed(sample, side, rng), sample, rng), rng)
         if often.glints and rng.random() < often.glints:
             view = replace(view, picture=add_glints(view.picture, rng))
         degraded = often.style == "video" and rng.random() < often.degraded
@@ -89,7 +90,15 @@ class TrainingEpoch(Dataset[View]):
     def _framed(self, sample: Sample, side: int, rng: Generator) -> Scene:
         often = self.views
         near = rng.random() < (often.close_up if sample.mask else often.polyp_free_close_up)
-        return (close_up if near else whole_view)(self.scenes.of(sample), side, rng)
+        scene = self.scenes.of(sample)
+        view = (
+            close_up(scene, side, rng, often.wall_close_up, often.filling_polyp)
+            if near
+            else whole_view(scene, side, rng)
+        )
+        if rng.random() < often.camouflaged:
+            view = camouflage(view, rng)
+        return bend(view, rng) if rng.random() < often.bent else view
 
     def _retouched(self, view: Scene, sample: Sample, rng: Generator) -> Scene:
         often, donors = self.views, self.scenes.donors
@@ -107,11 +116,12 @@ class TrainingEpoch(Dataset[View]):
         tiles = [
             self._framed(drawn[index], (side + 1) // 2, rng) for index in rng.integers(len(drawn), size=4)
         ]
-        return Scene.tiled([_recoloured(tile, rng) for tile in tiles], side)
+        return Scene.tiled([self._recoloured(tile, rng) for tile in tiles], side)
 
-
-def _recoloured(view: Scene, rng: Generator) -> Scene:
-    return replace(view, picture=recolour(view.picture, view.inside, rng))
+    def _recoloured(self, view: Scene, rng: Generator) -> Scene:
+        picture = recolour(view.picture, view.inside, rng)
+        is_odd = rng.random() < self.views.odd_colours
+        return replace(view, picture=distort_colours(picture, rng) if is_odd else picture)
 
 
 def nearest_polyp(polyp: Image) -> Image:
