@@ -55,6 +55,21 @@ def test_the_field_leaves_out_text_insets_and_borders(tissue, left, side, shape,
     assert field.box == pytest.approx((left, 20, left + side, 20 + side), abs=16)
 
 
+@pytest.mark.parametrize("shape", ["octagon", "square"])
+@pytest.mark.parametrize("colour", [(255, 255, 255), (240, 240, 240), (236, 220, 190), (130, 80, 50)])
+@pytest.mark.parametrize(
+    "part", [np.s_[:], np.s_[:, :560], np.s_[200:420, 200:560]], ids=["all", "side", "box"]
+)
+def test_a_panel_as_bright_as_glare_or_as_warm_as_tissue_is_left_out(tissue, shape, colour, part):
+    screen = processor_screen(tissue, shape=shape)
+    screen[:, :560] = 0
+    screen[part][~screen[part].any(2)] = colour
+    for row in range(3):
+        cv2.putText(screen, "SURNAME, GIVEN 01/02", (215, 260 + 32 * row), 0, 0.9, (0, 0, 0), 2)
+    noisy = (screen + np.random.default_rng(0).normal(0, 1, screen.shape)).clip(0, 255).astype(np.uint8)
+    assert find_field(noisy).box == pytest.approx((560, 20, 1240, 700), abs=16)
+
+
 def test_an_inset_over_the_picture_is_blanked(tissue):
     screen = processor_screen(tissue)
     screen[450:, :760] = (45, 180, 150)

@@ -16,7 +16,8 @@ MIN_WARMTH = 5  # red above the weakest channel; even the dark lumen has this mu
 MIN_BRIGHTNESS = 48  # of colourless pixels; screens' backgrounds reach about 35
 BLOWN_OUT = 235
 FLAT_RANGE = 3  # graphics vary by no more than this between neighbours
-MIN_SCREEN_SHARE = 0.04
+PLAIN_RANGE, PLAIN_SPREAD = 9, 3.5  # a panel's noise, between neighbours and as a deviation over all of it
+SMALLEST_PANEL, MIN_SCREEN_SHARE = 0.01, 0.04
 LARGEST_INSET = 0.3  # of the screen; more is a coloured background, which surrounds the picture
 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -123,7 +124,7 @@ def lit_area(grid: Image) -> Image | None:
     flat = cv2.morphologyEx(brightest, cv2.MORPH_GRADIENT, _NEIGHBOURS) <= FLAT_RANGE
     bright = brightest >= MIN_BRIGHTNESS
     panel = _solid(flat & ~warm & (cv2.min(red, cv2.min(green, blue)) < BLOWN_OUT), grown=True)
-    lit = _solid(warm | (bright & ~panel)).astype(np.uint8)
+    lit = _solid((warm | (bright & ~panel)) & ~_plain_boxes(grid, bright)).astype(np.uint8)
 
     contours = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     largest = max(contours, key=cv2.contourArea, default=None)
@@ -133,6 +134,25 @@ def lit_area(grid: Image) -> Image | None:
     area = cv2.fillConvexPoly(np.zeros_like(lit), cv2.convexHull(largest), 255)
     area[_insets(bright & (cv2.add(red, red) < coolest), flat)] = 0
     return area if area.any() else None
+
+
+def _plain_boxes(grid: Image, bright: Image) -> Image:
+    """Panels as white as glare or as warm as tissue. Neither of those is one colour within straight edges."""
+    ranges = cv2.split(cv2.morphologyEx(grid, cv2.MORPH_GRADIENT, _NEIGHBOURS))
+    even = bright & (cv2.max(ranges[0], cv2.max(ranges[1], ranges[2])) <= PLAIN_RANGE)
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(even.view(np.uint8), connectivity=4)
+    found = np.zeros(even.shape, bool)
+    for label in np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] >= SMALLEST_PANEL * even.size) + 1:
+        x, y, w, h, _ = stats[label]
+        part = labels[y : y + h, x : x + w] == label
+        edges = (strip.any(0).mean() for turned in (part, part.T) for strip in (turned[:3], turned[-3:]))
+        if sum(share > 0.85 for share in edges) < 3:
+            continue
+        colour, spread = cv2.meanStdDev(grid[y : y + h, x : x + w], mask=part.view(np.uint8))
+        if spread.max() <= PLAIN_SPREAD:
+            box = np.s_[max(y - 2, 0) : y + h + 2, max(x - 2, 0) : x + w + 2]
+            found[box] |= cv2.inRange(grid[box], colour - PLAIN_RANGE, colour + PLAIN_RANGE) > 0
+    return found
 
 
 def _insets(cold: Image, flat: Image) -> Image:
