@@ -1,12 +1,16 @@
+import re
 from fractions import Fraction
 
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from clips import EXAMINING, write_clip
 from relook import RelookError
 from relook.runtimes import nvidia
+from relook.video.damage import lost_spans
 from relook.video.file import VideoFile
 
 
@@ -91,7 +95,31 @@ def test_a_cut_recording_is_read_as_far_as_it_goes_and_says_so(tmp_path, picture
     with VideoFile(whole) as intact, VideoFile(cut) as damaged:
         assert (len(list(intact)), intact.damage) == (90, [])
         assert 30 < len(list(damaged)) < 60
-        assert "to its end at 3.0 s" in damaged.damage[-1]
+        assert re.search("to its end at 3.0 s|of its 3.0 s are missing", damaged.damage[-1])
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mp4", "libx264"), ("a.ts", "libx264"), ("a.mpg", "mpeg2video"), ("a.wmv", "wmv2")]
+)
+def test_a_hole_is_named_and_what_follows_it_is_read(tmp_path, pictures, name, codec):
+    grain = np.random.default_rng(0).integers(0, 24, (180, *pictures[0].shape), np.uint8)
+    path = write_clip(tmp_path / name, list(map(cv2.add, pictures * 6, grain)), codec=codec)
+    content = bytearray(path.read_bytes())
+    third = len(content) // 3
+    content[third : 2 * third] = bytes(third)
+    path.write_bytes(content)
+    with VideoFile(path) as video:
+        times = np.array([frame.time for frame in video])
+    hole, (damage,) = np.diff(times).argmax(), video.damage
+    assert times[-1] > 5.8 and times[hole + 1] - times[hole] > 1
+    assert list(map(float, re.findall(r"[\d.]+", damage))) == pytest.approx(times[hole : hole + 2], abs=0.4)
+
+
+@given(st.lists(st.floats(0, 60)), st.lists(st.tuples(st.floats(0, 60), st.floats(0, 9))))
+def test_lost_spans_cover_every_fault_and_each_holds_one(faults, gaps):
+    spans = lost_spans(faults, [(start, start + length) for start, length in gaps])
+    holds = np.array([[start <= fault <= end for fault in faults] for start, end in spans], ndmin=2)
+    assert (holds.sum(0) == 1).all() and all(row.any() for row in holds[: len(spans)])
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain, dropwhile
+from itertools import chain, dropwhile, pairwise
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import av
 from av.codec.hwaccel import HWAccel
@@ -14,10 +14,13 @@ from relook.errors import RelookError
 from relook.files import require_file
 from relook.runtimes import nvidia
 from relook.video.base import Video
+from relook.video.damage import describe_losses, lost_spans
 from relook.video.decoding import CONTAINERS, PIXEL_LIMIT, FrameMaker, choose_stream
 from relook.video.frame import Frame
 
 MISSING_TAIL = 0.5  # seconds; containers' durations are this loose
+RESYNC_BYTES = 2**15
+AUDIO_SHARE = 0.3  # of a recording's bytes, at most
 GPU_FROM = 1280 * 720  # pixels; smaller frames decode faster than they come back from the card
 RUN_UPS = (0, 1, 4, 16, 64)  # seconds; a file with no index is entered anywhere, and its key frame missed
 
@@ -40,17 +43,18 @@ def open_container(path: Path, content: IO[bytes] | None = None, on_gpu: bool = 
 
 
 def _without_spikes(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
-    """One corrupt timestamp far ahead would be taken for a pause, and shift all that follows."""
+    """One frame far ahead would be taken for a pause, one far behind for a reset; both shift what follows."""
     before = None
-    for frame in frames:
-        following = None
-        if before and frame.pts is not None and before.pts is not None and frame.time > before.time + 1:
-            following = next(frames, None)
-            if following and following.pts is not None and before.pts < following.pts < frame.pts:
-                frame.pts = (before.pts + following.pts) // 2
+    for frame, following in pairwise(chain(frames, [None])):
+        assert frame is not None
+        if before and following and None not in (before.pts, frame.pts, following.pts):
+            first, last = before.time, following.time
+            if first < last and frame.time < first - 1:
+                continue  # a decoder held it back from before some damage
+            if first < last < frame.time and frame.time > first + 1:
+                frame.pts = ((before.pts or 0) + (following.pts or 0)) // 2
         yield frame
-        yield from [following] if following else []
-        before = following or frame
+        before = frame
 
 
 class VideoFile(Video):
@@ -58,7 +62,7 @@ class VideoFile(Video):
         """`content` is a video that lies within the file."""
         super().__init__(Path(path))
         require_file(self.path)
-        self._content = content
+        self._content, self._size = content, self.path.stat().st_size
         self._on_gpu = nvidia.has_driver() and self._decodes_on_gpu()
         self._open()
         self.rate, self.stated_duration = self._make_frame.rate, self._stated_duration()
@@ -98,18 +102,28 @@ class VideoFile(Video):
         return self._container.duration / av.time_base if self._container.duration and only_track else None
 
     def __iter__(self) -> Iterator[Frame]:
-        faults: list[float] = []
+        faults, gaps = list[float](), list[tuple[float, float]]()
         for decoded in _without_spikes(self._decode(faults)):
             frame = self._make_frame(decoded)
+            if frame.time - self.decoded_duration > self._longest_step:
+                gaps.append((self.decoded_duration, frame.time))
             self.decoded_duration, self.has_steady_clock = self._make_frame.end, self._make_frame.is_steady
             yield frame
         if not self._make_frame.count:
             raise RelookError(f"{self.path}: no frame of it can be decoded")
-        if faults:
-            self.damage.append(f"damaged frames from {faults[0]:.1f} s to {faults[-1]:.1f} s")
+        self.damage += describe_losses(lost_spans(faults, gaps))
         stated, reached = self.stated_duration, self.decoded_duration
-        if stated and stated - reached > max(MISSING_TAIL, 3 / self.rate):
-            self.damage.append(f"nothing could be read from {reached:.1f} s to its end at {stated:.1f} s")
+        if stated and stated - reached > self._longest_step:
+            # An AVI's frames are only counted, so a hole in it looks like a cut.
+            self.damage.append(
+                f"{stated - reached:.1f} s of its {stated:.1f} s are missing, at its end or within it"
+                if self._container.format.name == "avi"
+                else f"nothing could be read from {reached:.1f} s to its end at {stated:.1f} s"
+            )
+
+    @property
+    def _longest_step(self) -> float:
+        return max(MISSING_TAIL, 3 / self.rate)
 
     def frames_around(self, time: float) -> Iterator[Frame]:
         if not self._make_frame.count:
@@ -129,18 +143,36 @@ class VideoFile(Video):
         return map(self._make_frame, self._decode([]))
 
     def _decode(self, faults: list[float]) -> Iterator[av.VideoFrame]:
-        try:
-            for packet in self._container.demux(self._stream):
-                try:
-                    frames = self._stream.decode(packet)
-                except av.FFmpegError:
-                    faults.append(self.decoded_duration)
-                    continue
-                if packet.is_corrupt or any(frame.is_corrupt for frame in frames):
-                    faults.append(self.decoded_duration)
-                yield from frames
-        except av.FFmpegError:
-            faults.append(self.decoded_duration)
+        before = None
+        for packet in self._packets(faults):
+            is_damaged = packet.is_corrupt or (before is not None and self._skips_content(before, packet))
+            before = packet if packet.pos is not None else before
+            try:
+                frames = self._stream.decode(packet)
+            except av.FFmpegError:
+                frames, is_damaged = [], True
+            if is_damaged or any(frame.is_corrupt for frame in frames):
+                faults.append(self.decoded_duration)
+            yield from frames
+
+    def _packets(self, faults: list[float]) -> Iterator[Any]:
+        """In a damaged transport stream, FFmpeg looks only so far for the next packet at each call."""
+        for _ in range(self._size // RESYNC_BYTES + 2):
+            try:
+                yield from self._container.demux(self._stream)
+                return
+            except av.FFmpegError as error:
+                faults.append(self.decoded_duration)
+                if not isinstance(error, av.BlockingIOError):
+                    return
+
+    def _skips_content(self, before: Any, packet: Any) -> bool:
+        """A WMV's reader passes over ruined bytes without a word. A pause holds few bytes."""
+        if None in (packet.pos, packet.dts, before.dts) or not self.stated_duration:
+            return False
+        gap = (packet.dts - before.dts) * packet.time_base
+        seconds_held = (packet.pos - before.pos - before.size) / self._size * self.stated_duration
+        return gap > self._longest_step and seconds_held > max(self._longest_step, AUDIO_SHARE * gap)
 
     def close(self) -> None:
         self._container.close()
