@@ -21,7 +21,7 @@ from relook_app.actions import MEANINGS, Action
 RECENT = 8
 SMALLEST_FIELD = 0.1  # of the screen's side
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("relook.settings")  # whose warnings the window shows
 
 
 class _Section(pydantic.BaseModel):

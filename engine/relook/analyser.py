@@ -43,6 +43,7 @@ class Analyser:
         self._keep_threshold = keep_threshold(threshold)
         self._fields, self._motion, self._freezes = FieldTracker(), MotionEstimator(), FreezeDetector()
         self._time: float | None = None
+        self.is_still = False  # the latest picture, whatever it shows
 
     def observe(self, frame: Frame, at_end: bool = False) -> Observation:
         """All steps for one frame, on the calling thread. `at_end` marks a recording's last frame."""
@@ -82,7 +83,8 @@ class Analyser:
         detail = Detail.of(prepared.picture, field)
         view, crispness = judge_view(detail)
         # A red-out is as still as a frozen picture, and a freeze would excuse the stretch that it hides.
-        if self._freezes.update(detail, frame.time) and view in (View.CLEAR, View.BLURRED):
+        self.is_still = self._freezes.update(detail, frame.time)
+        if self.is_still and view in (View.CLEAR, View.BLURRED):
             view = View.FROZEN
         motion = self._motion.update(detail, field)
         pictures = Appearance(prepared.picture, field), Portrait(field, frame.time, frame.part)
@@ -102,7 +104,9 @@ class Analyser:
     def view_of(self, frame: Frame) -> View:
         """For a frame that cannot be analysed: this needs no runtime."""
         prepared = self.prepare(frame)
-        return judge_view(Detail.of(prepared.picture, prepared.field)).view
+        detail = Detail.of(prepared.picture, prepared.field)
+        self.is_still = self._freezes.update(detail, frame.time)
+        return judge_view(detail).view
 
     def choose_field(self, box: Shares | None) -> None:
         """The user's word on where the endoscopic picture is; None leaves it to Relook."""

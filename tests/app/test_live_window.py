@@ -97,6 +97,15 @@ def test_slow_and_failed_analysis_are_shown_while_the_picture_goes_on(app, strea
     app.until_state("Analysing")
 
 
+def test_a_very_slow_analysis_never_passes_for_a_working_one(app, stream):
+    app.runtime.meddle = lambda logits: time.sleep(0.7) or logits
+    app.window.go_live(stream.address)
+    app.until(lambda: app.page.assistant.frames_analysed >= 3)
+    states = set()
+    app.until(lambda: states.add(app.page.state.text()) or app.page.assistant.frames_analysed >= 5)
+    assert states == {"Cannot keep up"}
+
+
 def test_a_full_disk_stops_the_video_and_not_the_assistant(app, stream, monkeypatch):
     app.window.context.preferences.record_video = True
     app.window.go_live(stream.address)

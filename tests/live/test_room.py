@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from clips import EXAMINING, HEALTHY
-from relook import RgbFrame, Settings
+from relook import RgbFrame, Settings, View
 from relook.live.carrying import carried
 from relook.live.room import Arrangement, Phase, Room
 from relook.record import journal
 from relook.record.events import EVENTS, read_events
+from relook.report.annotation import annotate
 from relook.review.recording import Recording
 from relook.video.sources import open_video
 
@@ -68,6 +69,45 @@ def test_after_a_minute_nothing_carries_over(scope, away, findings):
     scope.show("wall", 2)
     assert scope.room.phase is (Phase.WITHDRAWAL if away < 60 else Phase.INSERTION)
     assert sorted(len(report["findings"]) for report in reports(scope)) == findings
+
+
+def test_a_picture_left_frozen_on_the_wall_ends_the_procedure_too(scope):
+    scope.pictures["red"] = cv2.blur(scope.pictures["wall"], (99, 99))
+    scope.show("polyp", 2)
+    scope.show("red", 2, still=True)
+    assert scope.room.analysed[1].view is View.WALL_CONTACT
+    for _ in range(13):
+        scope.pause(4)
+        scope.show("red", 1.2, still=True)
+    assert scope.room.phase is Phase.WAITING
+
+
+def test_the_report_says_when_nothing_or_too_little_was_analysed(scope):
+    scope.show("wall", 2.2)
+    scope.pause(40)
+    scope.show("wall", 2)
+    for _ in range(5):
+        scope.pause(0.4)
+        scope.show("polyp", 0.2)
+    scope.show("wall", 2)
+    scope.pause(61)
+    assert reports(scope)[0]["source"]["damage"] == [
+        "nothing was analysed from 2 s to 42 s",
+        "too few frames were analysed from 44 s to 47 s",
+        "nothing was analysed from 49 s to 110 s",
+    ]
+
+
+def test_treating_does_not_look_like_an_empty_view_in_any_output(scope):
+    scope.show("wall", 2)
+    frame, watching = scope.room.analysed
+    scope.room.mark(lambda procedure: procedure.toggle_treating())
+    assert (annotate(frame, watching) != annotate(*scope.room.analysed)).any()
+    scope.show("wall", 1)
+    folder = scope.room.case.record.folder
+    scope.room.close()
+    assert (folder / "frames.jsonl").read_text().count('"treating": true') == 5
+    assert "Treating: not analysed at" in (folder / "report.html").read_text()
 
 
 def test_the_last_procedure_can_be_continued_with_its_video(scope):
@@ -130,9 +170,10 @@ def test_an_earlier_outline_moves_with_the_picture_until_it_is_too_old(scope):
 def test_a_failed_analysis_keeps_no_record_open_for_the_next_patient(scope):
     scope.show("wall", 2)
     for what, seconds, is_open in (("wall", 70, True), ("outside", 61, False)):
-        for _ in range(seconds):
+        for second in range(seconds):
             scope.time += 1
-            scope.room.pass_unanalysed(RgbFrame.of(scope.pictures[what], scope.time))
+            moving = np.roll(scope.pictures[what], 4 * (second % 2), 0)
+            scope.room.pass_unanalysed(RgbFrame.of(moving, scope.time))
         assert (scope.room.procedure is not None) == is_open
     scope.pause(1000)
     scope.room.continue_last()

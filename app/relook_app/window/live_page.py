@@ -14,7 +14,7 @@ from relook.live.assistant import Assistant
 from relook.live.capture import LOST_AFTER
 from relook.live.carrying import OLDEST_OUTLINE, carried
 from relook.live.room import CONTINUE_FOR, Arrangement, Phase, Room
-from relook.video.addresses import without_secrets
+from relook.video.addresses import HIDDEN, without_secrets
 from relook.video.devices import Mode
 from relook.vision.view import View
 from relook_app.actions import Action
@@ -62,7 +62,9 @@ class LivePage(Stage):
             self.wake,
         )
         capture = self.assistant.capture
-        context.preferences.source, context.preferences.sources[capture.name] = capture.name, self._set_up
+        context.preferences.source = capture.name
+        if not capture.name.endswith(f"/{HIDDEN}"):  # or any other such source would inherit its field
+            context.preferences.sources[capture.name] = self._set_up
         self._opened_at, self._awake = time.monotonic(), KeepAwake()
         self._outside_at = self._opened_at
         self._scene_of: tuple[object, ...] = ()
@@ -138,7 +140,7 @@ class LivePage(Stage):
         now = status.of_live(standing, lag, capture.delivered_rate, self.is_hidden)
         if seen is None or analysed is None:
             return Scene(now, latest.frame)
-        is_fresh = capture.now() - analysed.time <= OLDEST_OUTLINE
+        is_fresh = latest.frame.index == analysed.index or capture.now() - analysed.time <= OLDEST_OUTLINE
         self._scene_of = latest, analysed, seen.alerts, seen.outlines, now, is_fresh
         if self._scene_of == made_before:
             return self.view.scene

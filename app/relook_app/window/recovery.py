@@ -37,7 +37,8 @@ class RecoveryOffer(QFrame):
             self.go_on.setVisible(
                 may_go_on and events.exists() and time.time() - events.stat().st_mtime < SAME_PATIENT
             )
-            self.review.setVisible(not is_in_procedure)
+            for slow in (self.review, self.file):  # either would hold up the live picture
+                slow.setVisible(not is_in_procedure)
 
     def _write_report(self) -> None:
         try:

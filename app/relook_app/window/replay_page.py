@@ -164,10 +164,8 @@ class ReplayPage(Stage):
         self.progress.setText(f"Analysed to {wording.timestamp(history.end)}" if is_analysing else "")
         self.play.setText("Pause" if is_playing else "Play")
         self.speed.setText(f"{playback.speed if playback else 1:g}\u00d7")
-        model = history.method.model if history.method else {}
-        self.runtime.setText(
-            analysis.runtime if analysis else "As seen live, with {name} on {runtime}".format(**model)
-        )
+        method = ", with {name} on {runtime}".format(**history.method.model) if history.method else ""
+        self.runtime.setText(analysis.runtime if analysis else f"As seen live{method}")
 
         notices = [f"Not analysed in full: {damage}." for damage in history.damage]
         if (

@@ -48,9 +48,9 @@ def of_live(standing: Standing, lag: float, rate: float, is_hidden: bool) -> Sta
         return STARTING
     if standing.phase is Phase.ENDED:
         return Status("Analysis off", Tone.OFF, "Procedure ended")
-    # An outline is two frames' work old by the time the next replaces it.
-    is_slow = standing.analysed_share < KEEPING_UP and standing.analysed_share * rate < 2 / OLDEST_OUTLINE
-    if lag > STUCK_AFTER or is_slow:
+    # Behind the source, an outline is two frames' work old by the time the next replaces it.
+    is_behind = standing.analysed_share < KEEPING_UP and standing.analysed_share * rate < 2 / OLDEST_OUTLINE
+    if lag > STUCK_AFTER or is_behind or standing.takes > OLDEST_OUTLINE:
         return Status("Cannot keep up", Tone.BAD, "Analysis is too slow for outlines")
     if standing.unchanged_for > FROZEN_WARNING:
         return Status(

@@ -2,10 +2,11 @@
 
 import logging
 import queue
+import statistics
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -37,6 +38,7 @@ class Standing:
     frame: Frame | None = None  # the last one analysed, on the capture's clock
     observation: Observation | None = None
     analysed_share: float = 1.0
+    takes: float = 0.0  # seconds for a frame, as a rule
     unchanged_for: float = 0.0  # seconds of frozen picture
     withdrawal_seconds: float = 0.0
     folder: Path | None = None  # of the procedure that is running
@@ -66,6 +68,7 @@ class Assistant:
         self._room: Room | None = None
         self._busy_since: float | None = None
         self._analysed: deque[tuple[float, int]] = deque()  # times and indices
+        self._took = deque([0.0], 5)
         self._failure, self._failed_at, self._stopped = "", 0.0, False
         self._thread = threading.Thread(
             target=self._run, args=(open_runtime, arrangement), name="relook-analysis", daemon=True
@@ -133,7 +136,7 @@ class Assistant:
             log.warning("%s", describe(error))
 
     def _analyse(self, room: Room, frame: Frame) -> None:
-        self._busy_since = time.monotonic()
+        self._busy_since = began = time.monotonic()
         try:
             room.analyse(frame)
         except Exception as error:  # whatever it is, the picture and the record must go on
@@ -144,37 +147,47 @@ class Assistant:
         finally:
             self._busy_since = None
         self._failure, self.frames_analysed = "", self.frames_analysed + 1
+        self._took.append(time.monotonic() - began)
         self._analysed.append((frame.time, frame.index))
-        while frame.time - self._analysed[0][0] > RECENT:
+        while len(self._analysed) > 2 and frame.time - self._analysed[0][0] > RECENT:
             self._analysed.popleft()
 
+    def _analysed_share(self) -> float:
+        """1 until there is enough to tell by, since the first frames are slow."""
+        recent = self._analysed
+        if len(recent) <= 5 and (not recent or recent[-1][0] - recent[0][0] < 1):
+            return 1.0
+        return (len(recent) - 1) / max(recent[-1][1] - recent[0][1], 1)
+
     def _describe(self, room: Room) -> Standing:
-        case, last, recent = room.case, room.last and room.last.record, self._analysed
-        record, recorder = case and case.record, case and case.recorder
+        case, last = room.case, room.last and room.last.record
         frame, observation = room.analysed or (None, None)
         run = case.timeline.runs[-1] if case and case.timeline.runs else None
         withdrawal = case.timeline.withdrawal(observation.withdrawal_from) if case and observation else None
-        warnings = [
-            f"The record cannot be written: {one.fault}." for one in (record, last) if one and one.fault
-        ]
-        if recorder and recorder.fault:
-            warnings.append(f"Video recording has stopped: {recorder.fault}.")
-        elif recorder and recorder.left_out:
-            warnings.append(
-                f"The video recording lacks {recorder.left_out} frames: this machine is too busy."
-            )
         return Standing(
-            str(room.runtime),
-            self._failure,
-            room.phase,
-            frame,
-            observation,
-            len(recent) / (recent[-1][1] - recent[0][1] + 1) if len(recent) > 5 else 1.0,
-            run.end - run.start if run and run.view is View.FROZEN else 0.0,
-            withdrawal[0] if withdrawal else 0.0,
-            record.folder if record else None,
-            last.folder if last and last.is_finished else None,
-            room.last is not None,
-            bool(recorder and not recorder.fault),
-            tuple(warnings),
+            runtime=str(room.runtime),
+            failure=self._failure,
+            phase=room.phase,
+            frame=frame,
+            observation=observation,
+            analysed_share=self._analysed_share(),
+            takes=statistics.median(self._took),
+            unchanged_for=run.end - run.start if run and run.view is View.FROZEN else 0.0,
+            withdrawal_seconds=withdrawal[0] if withdrawal else 0.0,
+            folder=case.record.folder if case and case.record else None,
+            last_report=last.folder if last and last.is_finished else None,
+            can_continue=room.last is not None,
+            is_recording=bool(case and case.recorder and not case.recorder.fault),
+            warnings=tuple(_warnings(room)),
         )
+
+
+def _warnings(room: Room) -> Iterator[str]:
+    for case in (room.case, room.last):
+        if case and case.record and case.record.fault:
+            yield f"The record cannot be written: {case.record.fault}."
+    if room.case and (recorder := room.case.recorder):
+        if recorder.fault:
+            yield f"Video recording has stopped: {recorder.fault}."
+        elif recorder.left_out:
+            yield f"The video recording lacks {recorder.left_out} frames: this machine is too busy."

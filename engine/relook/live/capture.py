@@ -74,9 +74,7 @@ class Capture:
     def stop(self) -> None:
         self._stopped.set()
         if self._thread.is_alive():
-            self._thread.join(
-                0.3
-            )  # a silent source holds it until the timeout, and nobody need wait for that
+            self._thread.join(0.3)  # a silent source holds it until the timeout; nobody need wait for that
 
     def reopen(self, mode: Mode | None) -> None:
         """In another mode; None chooses the best."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from relook.analyser import Analyser
 from relook.findings.ledger import Ledger
+from relook.live.lapses import Lapses
 from relook.observation import Observation
 from relook.record.events import method_event
 from relook.record.record import Record
@@ -26,11 +27,13 @@ class Case:
         self.run_up: list[tuple[Frame, Observation]] | None = []  # all that it saw before its record opened
         self._video_from: float | None = None
         self._method: Method | None = None
+        self._lapses = Lapses(self.note_damage)
 
     def observe(self, frame: Frame) -> Observation:
         frame = self.on_own_clock(frame)
         observation = self.analyser.observe(frame)
         self.timeline.add(observation)
+        self._lapses.analysed(frame.time, observation.view)
         if self.record:
             self.record.add(observation)
         elif self.run_up is not None:
@@ -67,8 +70,13 @@ class Case:
                 self.record.add({"event": "recording", "from": self._video_from})
             self.record.save(procedure.ledger, procedure.settings.withdrawal_from)
 
-    def close(self) -> None:
+    def note_damage(self, what: str) -> None:
         if self.record:
+            self.record.add({"event": "damage", "what": what})
+
+    def close(self, now: float) -> None:
+        if self.record:
+            self._lapses.close(now - self.origin)
             self.analyser.procedure.conclude()
             self.save()
             self.set_video(False, 0)

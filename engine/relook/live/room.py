@@ -64,13 +64,9 @@ class Room:
     @property
     def phase(self) -> Phase:
         if (procedure := self.procedure) is None:
-            return (
-                Phase.CHECKING
-                if self.arrangement.checking
-                else Phase.ENDED
-                if self._is_ended
-                else Phase.WAITING
-            )
+            if self.arrangement.checking:
+                return Phase.CHECKING
+            return Phase.ENDED if self._is_ended else Phase.WAITING
         if procedure.is_treating:
             return Phase.TREATING
         return Phase.INSERTION if procedure.settings.withdrawal_from is None else Phase.WITHDRAWAL
@@ -87,7 +83,7 @@ class Room:
         case = self.case = self.case or Case(self._new_analyser(), frame.time)
         observation = case.observe(frame)
         self._analysed = frame, observation
-        self._note_view(observation.view)
+        self._note_view(case, observation.view)
         if case.record is None:
             self._await_procedure(case, observation.view)
 
@@ -110,13 +106,11 @@ class Room:
         """With no runtime, the record and its video go on, and still end when the scope is out."""
         self.pass_time(frame.time)
         if self.case:
-            self._note_view(self.case.analyser.view_of(self.case.on_own_clock(frame)))
+            self._note_view(self.case, self.case.analyser.view_of(self.case.on_own_clock(frame)))
 
     def note_damage(self, what: str) -> None:
-        if self.case and self.case.record:
-            self.case.record.add(
-                {"event": "damage", "what": f"{what} at {self.now - self.case.origin:.0f} s"}
-            )
+        if self.case:
+            self.case.note_damage(f"{what} at {self.now - self.case.origin:.0f} s")
 
     def rearrange(self, arrangement: Arrangement) -> None:
         """Settings hold from the next procedure; the field and the video, at once."""
@@ -169,8 +163,10 @@ class Room:
         self._close_case()
         self._disk.shutdown()
 
-    def _note_view(self, view: View) -> None:
-        if view in (View.NO_PICTURE, View.FROZEN):  # a processor may be left frozen between patients
+    def _note_view(self, case: Case, view: View) -> None:
+        if (
+            view is View.NO_PICTURE or case.analyser.is_still
+        ):  # a processor may be left frozen between patients
             self._outside_at = self.now
         elif self.now - self._outside_at >= SUSTAINED:  # a flash of something red keeps no procedure open
             self._inside_at = self.now
@@ -197,7 +193,7 @@ class Room:
 
     def _close_case(self) -> None:
         if self.case and self.case.record:
-            self.case.close()
+            self.case.close(self.now)
             self.last, self._closed_at = self.case, self.now
         self.case = self._analysed = None
 

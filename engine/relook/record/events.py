@@ -52,11 +52,8 @@ class Changes:
         if observation.field is not self._field:
             self._field = observation.field
             events.append({"event": "field", "screen": observation.screen, **_field_json(observation.field)})
-        state = {"directions": dict(observation.directions), "treating": observation.treating}
-        return [
-            *events,
-            {"event": "frame", **frame_json(observation), **{k: v for k, v in state.items() if v}},
-        ]
+        directions = {"directions": dict(observation.directions)} if observation.directions else {}
+        return [*events, {"event": "frame", **frame_json(observation), **directions}]
 
     def of_records(self, ledger: Ledger) -> list[Event]:
         events: list[Event] = []

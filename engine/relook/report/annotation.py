@@ -8,7 +8,7 @@ import numpy as np
 
 from relook.arrays import Floats, Image
 from relook.errors import RelookError
-from relook.images import IMAGE_SUFFIXES, write_image
+from relook.images import write_image
 from relook.observation import Observation
 from relook.report import wording
 from relook.report.marks import ALERT_COLOUR, OUTLINE_COLOUR, rim_arrow, shown_alert
@@ -37,7 +37,7 @@ def write_snapshot(frame: Frame, observation: Observation, path: Path) -> None:
     """The field alone, with its outlines."""
     if observation.view is View.NO_PICTURE:
         raise RelookError("There is no endoscopic picture to keep")
-    if path.suffix.lower() not in IMAGE_SUFFIXES:
+    if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
         raise RelookError(f"{path}: a snapshot's name ends in .png or .jpg")
     write_image(path, observation.field.crop(_outlined_field(frame, observation)), private=True)
 
@@ -66,8 +66,8 @@ def annotate(frame: Frame, observation: Observation) -> Image:
             cv2.polylines(screen, arrow, True, BLACK, 1, cv2.LINE_AA, FRACTION_BITS)
         _write(screen, wording.alert_title(alert), 0.06, ALERT_COLOUR)
         _write(screen, wording.alert_advice(alert, clock), 0.11, ALERT_COLOUR)
-    if observation.view is not View.CLEAR:
-        _write(screen, wording.VIEWS[observation.view], 0.92, GREY)
+    if observation.treating or observation.view is not View.CLEAR:
+        _write(screen, wording.hindrance(observation.view, observation.treating), 0.92, GREY)
     _write(screen, wording.NOTICE, 0.975, GREY, size=0.6)
     return screen
 

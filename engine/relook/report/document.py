@@ -88,8 +88,13 @@ def frame_line(observation: Observation) -> str:
 
 
 def frame_json(observation: Observation) -> dict[str, Any]:
-    line = {"index": observation.index, "time": _seconds(observation.time), "view": observation.view}
-    return line | {"outlines": [outline_json(outline) for outline in observation.outlines]}
+    line: dict[str, Any] = {
+        "index": observation.index,
+        "time": _seconds(observation.time),
+        "view": observation.view,
+    }
+    line["outlines"] = [outline_json(outline) for outline in observation.outlines]
+    return line | {"treating": True} if observation.treating else line
 
 
 def outline_json(outline: Outline) -> dict[str, Any]:

@@ -38,7 +38,8 @@ def render_page(report: Report) -> str:
         unusable=[
             run
             for run in report.timeline.runs
-            if run.view is not View.CLEAR and run.end - run.start >= duration / TIMELINE_STEPS
+            if (run.treating or run.view is not View.CLEAR)
+            and run.end - run.start >= duration / TIMELINE_STEPS
         ],
     )
 

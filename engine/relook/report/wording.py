@@ -5,6 +5,7 @@ from relook.vision.view import View
 
 NOTICE = "Research software, not a certified medical device."
 NOT_CHECKED = "Unseen stretches were not checked: no withdrawal was marked."
+TREATING = "Treating: not analysed"
 
 VIEWS = {
     View.CLEAR: "Clear view",
@@ -18,6 +19,10 @@ _EXAMINED = {
     ExaminedBy.FREEZE: "examined on a frozen picture",
     ExaminedBy.USER: "marked as examined by the user",
 }
+
+
+def hindrance(view: View, treating: bool) -> str:
+    return TREATING if treating else VIEWS[view]
 
 
 def finding_state(finding: Finding) -> str:

@@ -17,7 +17,10 @@ PROTOCOLS = {
 HIDDEN = "***"
 _LOGIN = re.compile(r"^([\w+.-]+:/+)?+(.+)@", re.DOTALL)  # to the last @, since a password may hold one
 # Cameras call a password anything, so only settings that are known to be harmless are shown.
-_HARMLESS = "action|buffer_size|channel|fifo_size|latency|listen|localaddr|mode|stream|subtype|timeout"
+_HARMLESS = (
+    "action|buffer_size|cam|camera|channel|fifo_size|input|latency|listen|localaddr|mode|profile|stream|subtype"
+    "|timeout"
+)
 _SECRET = re.compile(rf"\b(?!(?:{_HARMLESS})=\w*(?:&|$))(\w+=)[^&]*", re.IGNORECASE)
 
 
@@ -32,8 +35,8 @@ def scheme_of(source: str) -> str | None:
 
 def without_secrets(source: str) -> str:
     """The only form that may reach a message, a title or a file."""
-    if (login := _LOGIN.match(source)) and "=" in login[2]:  # where the secret ends cannot be told
-        return f"{login[1] or ''}{HIDDEN}"
     if source.startswith("video="):  # a DirectShow device
         return source
+    if (login := _LOGIN.match(source)) and "=" in login[2]:  # where the secret ends cannot be told
+        return f"{login[1] or ''}{HIDDEN}"
     return _SECRET.sub(rf"\1{HIDDEN}", _LOGIN.sub(rf"\1{HIDDEN}@", source))
