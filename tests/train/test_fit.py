@@ -122,7 +122,7 @@ def test_a_resplit_stops_early_says_so_and_is_tested_only_on_what_it_held_back(d
     assert best.origin["epochs_run"] + 1 == last.origin["epochs_run"] < 60
 
     shipped = load_trained("fast")
-    export_onnx(dataclasses.replace(shipped, origin=best.origin), tmp_path / "m.onnx")
+    export_onnx(dataclasses.replace(shipped, origin={"init": best.origin}), tmp_path / "m.onnx")
     assert evaluate_model(str(tmp_path / "m.onnx"), "openvino", data)["sets"]["demo"]["images"] == 2
     assert not any("resplit" in json.dumps(load_model(name).origin) for name in shipped_models())
 

@@ -108,3 +108,12 @@ def test_the_sheet_shows_the_worst_case_first_and_its_errors_in_colour(tmp_path)
 def test_the_boundary_error_is_the_gap_between_two_rings(gap):
     inner, outer = (cv2.circle(np.zeros((200, 200), np.uint8), (99, 99), r, 255, -1) for r in (60, 60 + gap))
     assert boundary_error(inner, outer) == pytest.approx(gap, abs=0.6)
+
+
+def test_maps_of_0_and_1_count_and_no_input_is_overwritten(relook_train, tmp_path):
+    mask = np.pad(np.ones((16, 16), np.uint8), 12)
+    for name in ("set/images", "set/masks", "maps"):
+        write_image(tmp_path / name / "a.png", mask)
+    command = "evaluate", "--maps", tmp_path / "maps", "--data", tmp_path / "set"
+    assert json.loads(relook_train(*command, "--json").stdout)["mean"]["operating"]["dice"] == 1
+    assert "is an input" in relook_train(*command, "--sheet", tmp_path / "set/masks/a.png", status=1).stderr

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -73,3 +75,12 @@ def test_a_split_keeps_recordings_whole_and_never_takes_from_test(tmp_path, trai
     kept, held = parts.training, parts.validation
     assert (len(kept), len(held), len({sample.image.stem[:4] for sample in held})) == (12, 3, 1)
     assert all("test" not in sample.image.relative_to(tmp_path).parts for sample in kept + held)
+
+
+def test_a_folder_for_each_patient_is_read_and_a_short_path_can_be_split(tmp_path, monkeypatch):
+    names = ["0.png", "1.png", "p2/0.png", "p2/1.png"]
+    lay_out(tmp_path / "mine", *(f"{kind}/{name}" for kind in ("images", "masks") for name in names))
+    monkeypatch.chdir(tmp_path)
+    parts = split(Path("mine"), "all", 0.5, 0)
+    assert [sample.set_name for sample in parts.validation] == ["mine", "mine/p2"]
+    assert all(one.mask.parts[2:] == one.image.parts[2:] for one in parts.training + parts.validation)

@@ -16,6 +16,7 @@ app = typer.Typer(
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 
 Data = Annotated[Path, typer.Option(metavar="DIR", help="A data set, or a folder of them.")]
@@ -71,6 +72,11 @@ def evaluate(
     from relook_train import evaluation, tables
     from relook_train.error_sheet import ErrorSheet
 
+    if plot:
+        _require_training_extra()
+    for picture in (sheet, plot):
+        if picture and picture.exists() and evaluation.is_an_input(picture, data, maps):
+            raise RelookError(f"{picture}: is an input, and would be overwritten; choose another name")
     errors = ErrorSheet(sheet) if sheet else None
     if model is not None and maps is None:
         result = evaluation.evaluate_model(model, runtime, data, errors)
@@ -85,7 +91,6 @@ def evaluate(
     if errors:
         errors.write()
     if plot:
-        _require_training_extra()
         from relook_train.sensitivity_plot import plot_sensitivity
 
         plot_sensitivity(result, plot)
@@ -113,6 +118,8 @@ def export(
     if out.exists() and Path(source).exists() and out.samefile(source):
         raise RelookError(f"{out}: is the input; choose another --out")
     as_program = file_format is Format.PT2 if file_format else out.suffix.lower() == ".pt2"
+    if as_program and int8:
+        raise typer.BadParameter("--int8 is for ONNX models")
     trained = load_trained(source)
     if only_map and trained.network.architecture.kind != "psnet":
         raise RelookError(f"{source}: only a PSNet has maps to choose from")

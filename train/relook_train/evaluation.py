@@ -1,6 +1,7 @@
 """Score a model, or saved maps, on data sets. Nothing here needs torch."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -87,24 +88,30 @@ def evaluate_maps(maps: Path, data: Path, sheet: ErrorSheet | None = None) -> di
     if not found:
         raise RelookError(f"{maps}: has no folder named after a set ({', '.join(names)})")
 
-    scored = []
+    is_0_or_1 = all(read_image(path).max() <= 1 for _, paths in found.values() for path in paths.values())
+    scored, full = [], 1 if is_0_or_1 else 255
     for sample in (sample for sample in samples if sample.set_name in found):
         folder, paths = found[sample.set_name]
         if sample.image.stem not in paths:
             raise RelookError(f"{sample.image}: has no map in {folder}")
         screen, truth = sample.read()
-        chances = cv2.resize(read_image(paths[sample.image.stem])[..., 0], truth.shape[::-1]) / 255
+        chances = cv2.resize(read_image(paths[sample.image.stem])[..., 0], truth.shape[::-1]) / full
         drawn = (chances >= MAP_THRESHOLD) * np.uint8(255)
         scored.append(Scored.of(sample, FrameScore.of_mask(drawn > 0, truth), chances, drawn, truth))
         _add_to(sheet, sample, screen, truth, drawn)
     return _summarise(scored, MAP_THRESHOLD)
 
 
+def is_an_input(path: Path, data: Path, maps: Path | None) -> bool:
+    read = [file for sample in find_samples(data) for file in (sample.image, sample.mask) if file]
+    return any(map(path.samefile, read)) or bool(maps and path.resolve().is_relative_to(maps.resolve()))
+
+
 def _unseen_by(model: Model, data: Path) -> list[Sample]:
     """A re-split trains on most of the usual test sets, so only what it held back can test it."""
     samples = find_samples(data)
-    if resplit := model.origin.get("resplit"):
-        held = set(resplit["test"])
+    if resplits := list(_resplits(model.origin)):
+        held = set.intersection(*resplits)
         samples = [
             replace(sample, set_name=Path(sample.set_name).name)
             for sample in samples
@@ -116,6 +123,14 @@ def _unseen_by(model: Model, data: Path) -> list[Sample]:
             f"{model.name} was trained on a re-split: scoring {len(samples)} pictures that it held back."
         )
     return samples
+
+
+def _resplits(origin: dict[str, Any]) -> Iterator[set[str]]:
+    """What each held back: its own, and those of the models that it started from or was taught by."""
+    if "resplit" in origin:
+        yield set(origin["resplit"]["test"])
+    for parent in ("init", "teacher"):
+        yield from _resplits(origin[parent]) if parent in origin else ()
 
 
 def _add_to(sheet: ErrorSheet | None, sample: Sample, screen: Image, truth: Image, drawn: Image) -> None:

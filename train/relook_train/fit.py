@@ -114,8 +114,11 @@ def _prepare_data(
         stderr.print(f"{left_out} polyp frames have no mask and are left out; {reason}.")
     if not any(sample.mask for sample in usable):
         raise RelookError(f"{data}: no training picture has a mask")
-    origin["data"] = {"train": _count(usable), "val": _count(parts.validation)}
-    return (usable, parts.validation), origin
+    validation = [sample for sample in parts.validation if sample.labels is not Labels.POLYP_SOMEWHERE]
+    if not validation:
+        raise RelookError(f"{data}: no validation picture has a mask or is polyp-free")
+    origin["data"] = {"train": _count(usable), "val": _count(validation)}
+    return (usable, validation), origin
 
 
 def _callbacks(recipe: Recipe, out: Path) -> list[lightning.Callback]:

@@ -15,7 +15,7 @@ from relook.vision.field import find_field
 from relook.vision.outlines import find_outlines
 from relook.vision.scaling import rescale
 from relook_train.data.datasets import Scenes, TrainingEpoch, View, nearest_polyp
-from relook_train.data.sets import Labels, Sample
+from relook_train.data.sets import Sample
 from relook_train.imitation import Imitation
 from relook_train.losses import LOSSES
 from relook_train.metrics import (
@@ -112,13 +112,8 @@ class Training(lightning.LightningModule):
             torch.distributed.all_gather_object(shares, self._scored)
         # By index, since Lightning repeats pictures to give every process as many.
         gathered, self._scored = dict(sorted(ChainMap(*shares).items())), {}
-        scored = {index: frame for index, (frame, _) in gathered.items()}
-        polyps = [frame for frame in scored.values() if frame.true]
-        polyp_free = [
-            frame
-            for index, frame in scored.items()
-            if not frame.true and self.validation_samples[index].labels is not Labels.POLYP_SOMEWHERE
-        ]
+        polyps = [frame for frame, _ in gathered.values() if frame.true]
+        polyp_free = [frame for frame, _ in gathered.values() if not frame.true]
         figures = {MONITORED: float(np.mean([loss for _, loss in gathered.values()]))}
         if not math.isfinite(figures[MONITORED]):  # before the last sound checkpoint is overwritten
             raise RelookError(

@@ -35,7 +35,7 @@ class Optimiser(Section):
 class Views(Section):
     """How often a training picture is seen in each way."""
 
-    style: Literal["video", "classic", "unchanged"] = "video"  # the shares below are for "video"
+    style: Literal["video", "classic", "unchanged"] = "video"  # "video" alone has the shares, but for glints
     repeats: PositiveInt = 1  # views of each picture in an epoch
     mosaic: Share = 0.0
     close_up: Share = 0.3
@@ -56,9 +56,7 @@ class Closing(Section):
 
     epochs: NonNegativeInt = 0
     views: Views = Views()
-    restart: Share = (
-        0.0  # if not 0, the schedule ends before them, and runs again from this share of the rate
-    )
+    restart: Share = 0.0  # if not 0, the schedule ends before them, and runs again from this share
 
 
 class Recipe(Section):

@@ -1,6 +1,7 @@
 """Data sets on disk, in the layouts that their publishers use."""
 
 import enum
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ import cv2
 import numpy as np
 
 from relook.arrays import Image
+from relook.console import stderr
 from relook.errors import RelookError
 from relook.images import decode_image, list_images, read_image
 
@@ -74,13 +76,16 @@ def _search(folder: Path, name: str, top: Path) -> list[Sample]:
     named = [
         c for c in children if c not in masks and (IMAGE_FOLDER.fullmatch(c.name) or c.name in beside_masks)
     ]
-    if len(filled := [child for child in named if _pictures(child)]) > 1:
+    if len(filled := [child for child in named if _parts(child) and (masks or _pictures(child, Path()))]) > 1:
         raise RelookError(
             f"{folder}: has both {filled[0].name}/ and {filled[1].name}/; give each set a folder"
         )
     if filled:
-        images = _pictures(filled[0])
-        return _pair(name, images, masks[0]) if masks else _unmasked(name, folder, images)
+        samples = []
+        for part in _parts(filled[0]):
+            own, images = (Path(name) / part).as_posix(), _pictures(filled[0], part)
+            samples += _pair(own, images, masks[0], part) if masks else _unmasked(own, folder, images)
+        return samples
     below = []
     if len(folder.relative_to(top).parts) < MAX_DEPTH:
         for child in children:
@@ -88,20 +93,34 @@ def _search(folder: Path, name: str, top: Path) -> list[Sample]:
     return below or _unmasked(name, folder, list_images(folder))
 
 
-def _pictures(folder: Path) -> list[Path]:
+def _unpacked(folder: Path) -> Path:
     doubled = folder / folder.name  # as some archives unpack
-    return list_images(doubled if doubled.is_dir() else folder)
+    return doubled if doubled.is_dir() else folder
 
 
-def _pair(name: str, images: list[Path], mask_folder: Path) -> list[Sample]:
-    masks = {mask.stem: mask for mask in _pictures(mask_folder)}
+def _pictures(folder: Path, part: Path) -> list[Path]:
+    place = _unpacked(folder) / part
+    return list_images(place) if place.is_dir() else []
+
+
+def _parts(folder: Path) -> list[Path]:
+    """Where its pictures lie: in itself, or in subfolders, say one for each patient. Each is a set."""
+    places = (Path(parent).relative_to(_unpacked(folder)) for parent, _, _ in os.walk(_unpacked(folder)))
+    shown = (place for place in places if not any(name[0] in "._" for name in place.parts))
+    return sorted(place for place in shown if _pictures(folder, place))
+
+
+def _pair(name: str, images: list[Path], mask_folder: Path, part: Path) -> list[Sample]:
+    masks = {mask.stem: mask for mask in _pictures(mask_folder, part)}
     samples = []
     for image in images:
         stems = (image.stem, f"{image.stem}_mask", f"p{image.stem}")
         mask = next((masks[stem] for stem in stems if stem in masks), None)
         if mask is None:
-            raise RelookError(f"{image}: has no mask in {mask_folder}")
+            raise RelookError(f"{image}: has no mask in {mask_folder / part}")
         samples.append(Sample(name, Labels.MASKS, image, mask))
+    if spare := set(masks.values()) - {sample.mask for sample in samples}:
+        stderr.print(f"{len(spare)} masks have no picture and are left out, such as {min(spare)}")
     return samples
 
 

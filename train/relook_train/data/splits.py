@@ -94,8 +94,8 @@ def _groups(samples: list[Sample], by_content: bool) -> list[list[Sample]]:
 
 def _recording(sample: Sample) -> str:
     """Frames named `seq03_017` share the recording `seq03`; numbered ones may be listed in sequences.csv."""
-    stem, own = sample.image.stem, sample.image.parents[1]
-    for table in (own / "sequences.csv", own.parents[1] / "train" / own.name / "sequences.csv"):
+    stem, own = sample.image.stem, sample.image.absolute().parent.parent
+    for table in (own / "sequences.csv", own.parent.parent / "train" / own.name / "sequences.csv"):
         for name, frames in _sequences(table) if stem.isdecimal() and table.is_file() else ():
             if int(stem) in frames:
                 return f"{sample.set_name}/sequence {name}"
