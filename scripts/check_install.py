@@ -34,7 +34,8 @@ def check(requirement: str, folder: Path) -> None:
     pip = [sys.executable, "-m", "pip", "--python", str(programs / "python")]
     subprocess.run([*pip, "install", "--no-compile", *QUIETLY, requirement], check=True)
 
-    own = {name: str(folder) for name in ("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")}
+    homes = "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"
+    own = dict.fromkeys(homes, str(folder))
     env = os.environ | own | {"QT_QPA_PLATFORM": "offscreen", "PYTHONPATH": ""}
     clip = next(folder.glob("**/relook_assets/synthetic-demo.mp4"))
     for command in (["python", "-c", SHOW_THE_DEMO], ["relook", "analyze", str(clip), "--out", "reports"]):

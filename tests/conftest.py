@@ -24,7 +24,7 @@ settings.load_profile("seeded")
 def own_settings(tmp_path_factory, monkeypatch):
     """No test reads or writes the user's settings or procedures, nor another test's."""
     home = tmp_path_factory.mktemp("home")
-    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME"):
+    for name in ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
         monkeypatch.setenv(name, str(home / name))
 
 

@@ -13,14 +13,19 @@ from relook.errors import RelookError
 from relook.report.wording import NOTICE
 from relook.runtimes import RUNTIMES
 from relook.runtimes.failover import Choice
-from relook.settings import SENSITIVITIES, Settings
+from relook.settings import SENSITIVITIES, Settings, read_clock
 from relook_app.window.overrides import Overrides
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 RuntimeName = enum.StrEnum("RuntimeName", ["auto", *RUNTIMES])  # type: ignore[misc]
 SensitivityName = enum.StrEnum("SensitivityName", SENSITIVITIES)  # type: ignore[misc]
 AUTO, NORMAL = RuntimeName("auto"), SensitivityName("normal")
+
+
+def _seconds(written: str) -> float:
+    return float(written) if (seconds := read_clock(written)) is None else seconds
+
 
 Model = Annotated[
     str, typer.Option(metavar="NAME|PATH", help="fast, accurate or a file; auto is accurate on a GPU.")
@@ -31,7 +36,12 @@ Sensitivity = Annotated[
 ]
 ExaminedAfter = Annotated[float, typer.Option(metavar="SECONDS", help="Clear view that counts as examined.")]
 WithdrawalFrom = Annotated[
-    float | None, typer.Option(metavar="SECONDS", help="Unseen stretches are checked from this time on.")
+    float | None,
+    typer.Option(
+        metavar="SECONDS|M:SS",
+        parser=_seconds,
+        help="Unseen stretches are checked from this time on.",
+    ),
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
 
@@ -117,7 +127,10 @@ def replay(
 @app.command()
 def analyze(
     out: Out,
-    videos: Annotated[list[Path] | None, typer.Argument(metavar="VIDEO_OR_FOLDER...")] = None,
+    videos: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="VIDEO_OR_FOLDER", help="Folders are searched to any depth."),
+    ] = None,
     withdrawal_from: WithdrawalFrom = None,
     video: Annotated[bool, typer.Option("--video", help="Also write annotated.mp4.")] = False,
     model: Model = "auto",
@@ -150,7 +163,9 @@ def analyze(
 
 @app.command()
 def segment(
-    inputs: Annotated[list[Path], typer.Argument(metavar="IMAGE_OR_FOLDER...")],
+    inputs: Annotated[
+        list[Path], typer.Argument(metavar="IMAGE_OR_FOLDER", help="Subfolders are not searched.")
+    ],
     out: Out,
     model: Model = "auto",
     runtime: Runtime = AUTO,

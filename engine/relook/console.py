@@ -1,6 +1,7 @@
 """What both commands share: messages and progress on stderr, and failures as one line."""
 
 import logging
+import re
 import signal
 import sys
 from collections.abc import Callable
@@ -16,7 +17,8 @@ stderr = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 
 def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+        name = re.sub(r"^file:|\.partial-\d+-", "", str(error.filename or ""))  # as the user knows it
+        return f"{name}: {error.strerror}" if name else error.strerror
     return str(error) if isinstance(error, RelookError | OSError) else f"{type(error).__name__}: {error}"
 
 

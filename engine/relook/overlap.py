@@ -5,16 +5,18 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+AHEAD = 3
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-def ahead(items: Iterable[Item], depth: int = 3) -> Generator[Item, None, None]:
+def ahead(items: Iterable[Item]) -> Generator[Item, None, None]:
     """The same items, made on a thread of their own. Closing the generator stops that thread."""
     boxed = ([item] for item in items)
     worker = ThreadPoolExecutor(1, "relook")
     try:
-        pending = deque(worker.submit(next, boxed, None) for _ in range(depth))
+        pending = deque(worker.submit(next, boxed, None) for _ in range(AHEAD))
         while box := pending.popleft().result():
             pending.append(worker.submit(next, boxed, None))
             yield box[0]

@@ -1,6 +1,7 @@
 """The few things that a user may choose about an analysis."""
 
 import math
+import re
 from dataclasses import dataclass
 
 from relook.errors import RelookError
@@ -21,3 +22,13 @@ class Settings:
             raise RelookError(f"the time to count as examined must be over 0 s, not {self.examined_after}")
         if self.withdrawal_from is not None and not 0 <= self.withdrawal_from < math.inf:
             raise RelookError(f"the withdrawal must start at 0 s or later, not {self.withdrawal_from}")
+
+
+def read_clock(written: str) -> float | None:
+    """Seconds, from a time written as seconds, m:ss or h:mm:ss."""
+    found = re.fullmatch(r"(?:(?:(\d+):)?(\d+):(?=[0-5]\d))?(\d+(?:[.,]\d+)?) ?s?", written)
+    return (
+        3600 * int(found[1] or 0) + 60 * int(found[2] or 0) + float(found[3].replace(",", "."))
+        if found
+        else None
+    )

@@ -29,7 +29,8 @@ main()
 
 def main(video: Path, rounds: int = 7) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        env = os.environ | {"OPENVINO_TELEMETRY_OPTOUT": "1", "XDG_CONFIG_HOME": folder}
+        own = dict.fromkeys(("XDG_CONFIG_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), folder)
+        env = os.environ | own | {"OPENVINO_TELEMETRY_OPTOUT": "1"}
 
         def seconds(script: str) -> float:
             start = perf_counter()

@@ -12,10 +12,12 @@ import psutil
 import pytest
 
 from clips import EXAMINING, HEALTHY, write_clip
-from relook import Settings
+from relook import RelookError, Settings
 from relook.archive import workers
 from relook.archive.jobs import Job
+from relook.images import write_image
 from relook.runtimes.failover import Choice
+from relook.video.sources import open_video
 from relook_assets import DEMO_CLIP
 
 
@@ -54,6 +56,38 @@ def test_a_folder_gives_a_row_for_every_input_and_finding_and_is_not_done_twice(
     assert (
         "done before" not in relook("analyze", archive, "--out", out, "--sensitivity", "low", status=1).stderr
     )
+
+
+def test_what_a_user_put_in_the_output_folder_is_not_lost(relook, archive, tmp_path):
+    out = tmp_path / "out"
+    (out / "VID001").mkdir(parents=True)
+    (out / "VID001/report.json").write_text(corrected := '{"findings": [{"status": "dismissed"}]}')
+    (out / "findings.csv").write_text("mine")
+    command = "analyze", archive / "a/VID001.mp4", "--out", out, "--withdrawal-from", "0:00.2"
+    assert "would be overwritten" in relook(*command, status=1).stderr
+    (out / "findings.csv").unlink()
+    relook(*command)
+    assert (out / "VID001/earlier/report.json").read_text() == corrected
+    assert table(out / "inputs.csv")[0]["withdrawal_from"] == "0.2"
+
+
+@pytest.mark.parametrize(
+    ("name", "step", "outcome"),
+    [
+        ("img_{:04}_1080p.png", 1, 0.08),
+        ("{}.png", 5, 0.4),
+        ("t_{}.png", 40, "milliseconds"),
+        ("{0}_{0}.png", 1, "one number"),
+    ],
+)
+def test_frames_are_timed_by_the_one_number_that_differs(tmp_path, demo_frames, name, step, outcome):
+    for index in range(3):
+        write_image(tmp_path / name.format(index * step), demo_frames[0][::10, ::10])
+    if isinstance(outcome, str):
+        with pytest.raises(RelookError, match=outcome):
+            open_video(tmp_path)
+    else:
+        assert [frame.time for frame in open_video(tmp_path)][-1] == outcome
 
 
 def test_a_manifest_names_every_output_by_its_code(relook, archive, tmp_path):

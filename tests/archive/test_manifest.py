@@ -39,6 +39,7 @@ def test_a_manifest_means_the_same_however_it_was_saved(tmp_path, text, encoding
         (CLEAN.replace("007", "../up"), "line 3: '../up' cannot name a folder"),
         (CLEAN.replace("310.5", "310,5"), "line 2: has more cells"),
         (CLEAN.replace("310.5", "soon"), "line 2: write the withdrawal's start as"),
+        (CLEAN.replace("310.5", "0.00358796"), "line 2: write the withdrawal's start as"),
         (CLEAN.partition("\n")[2], "must name the columns"),
     ],
 )

@@ -7,10 +7,9 @@ from typing import Any
 from relook.archive.jobs import Job, Outcome
 from relook.archive.manifest import read_manifest
 from relook.archive.search import recordings_in
-from relook.archive.tables import TABLES, write_tables
+from relook.archive.tables import TABLES, require_own_tables, write_tables
 from relook.archive.workers import run_locally, run_on_ray, weight_of
 from relook.console import stderr
-from relook.errors import RelookError
 from relook.runtimes.failover import Choice
 from relook.video.pictures import FOLDER_RATE, numbered_frames
 from relook_app.commands.batch import Batch, announce, output_names, progress_bar
@@ -19,9 +18,8 @@ from relook_app.commands.batch import Batch, announce, output_names, progress_ba
 def plan(inputs: list[Path], manifest: Path | None, like: Job) -> list[Job]:
     """`like` has the folder for all the outputs, and the settings."""
     out = like.out
+    require_own_tables(out)
     if manifest:
-        if manifest.resolve() in [(out / table).resolve() for table in TABLES]:
-            raise RelookError(f"{manifest}: would be overwritten by the results; choose another --out")
         jobs = []
         for path, code, start in read_manifest(manifest):
             settings = like.settings if start is None else replace(like.settings, withdrawal_from=start)
@@ -39,6 +37,7 @@ def analyze_all(jobs: list[Job], out: Path, choice: Choice, ray: str | None) -> 
     """Whether every recording was analysed whole."""
     if any(job.source.is_dir() and not job.frame_rate and numbered_frames(job.source) for job in jobs):
         stderr.print(f"Numbered frames are taken as {FOLDER_RATE:g} a second; --frame-rate changes that.")
+    out.mkdir(parents=True, exist_ok=True)
     batch, outcomes = Batch(), dict[Job, Outcome]()
     weights, shares = {job: weight_of(job) for job in jobs}, dict.fromkeys(jobs, 0.0)
     with progress_bar() as progress:

@@ -3,6 +3,7 @@
 from contextlib import closing
 from pathlib import Path
 
+from relook.console import stderr
 from relook.cores import usable_cores
 from relook.errors import RelookError
 from relook.images import list_images, read_image, write_image
@@ -18,7 +19,7 @@ def segment_images(inputs: list[Path], out: Path, choice: Choice, sensitivity: s
     batch, images = Batch(), list[Path]()
     for path in inputs:
         with batch.attempt():
-            images += _pictures_in(path) if path.is_dir() else [path]
+            images += _pictures_in(path, out) if path.is_dir() else [path]
     names, sources = output_names({path: path.stem for path in images}), {path.resolve() for path in images}
 
     with closing(choice.open(usable_cores())) as runtime, progress_bar() as progress:
@@ -40,8 +41,11 @@ def segment_images(inputs: list[Path], out: Path, choice: Choice, sensitivity: s
     return batch.succeeded
 
 
-def _pictures_in(folder: Path) -> list[Path]:
+def _pictures_in(folder: Path, out: Path) -> list[Path]:
     if pictures := list_images(folder):
+        for below in sorted(folder.iterdir()):
+            if below.is_dir() and below.resolve() != out.resolve() and list_images(below):
+                stderr.print(f"{below}: passed over; name it too, to have its pictures outlined")
         return pictures
     hint = f"; did you mean {folder / 'images'}?" if (folder / "images").is_dir() else ""
     raise RelookError(f"{folder}: has no pictures{hint}")

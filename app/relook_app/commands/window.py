@@ -21,8 +21,10 @@ def replay_in_window(path: Path, withdrawal_from: float | None, overrides: Overr
     open_runtime = overrides.opener(saved)
     if path.is_file():
         open_runtime = started(open_runtime)
-    from relook.review.recording import Recording
+    from relook.review.recording import Recording, procedure_folder
 
+    if withdrawal_from is not None and procedure_folder(path):
+        raise RelookError(f"{path}: a procedure keeps its own withdrawal mark; move it in the window")
     recording = Recording.open(path, open_runtime, overrides.settings(saved, withdrawal_from))
     from relook_app.window.application import run_window
 

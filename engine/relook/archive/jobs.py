@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -61,34 +62,38 @@ def _analyse(
         asked = relook.__version__, runtime.model.digest, vars(job.settings), job.frame_rate, name
         digests = {"content": _content_digest(job.source), "request": _digest(json.dumps(asked).encode())}
         earlier = _earlier_report(job.out)
-        wanted = [*REPORTS, *[ANNOTATED] * job.with_video]
-        is_whole = (
-            all((job.out / one).is_file() for one in wanted)
-            and earlier.get("annotated", False) >= job.with_video
-        )
-        if earlier.get("digests") == digests and is_whole:
+        if earlier.get("digests") == digests and _is_whole(job, earlier):
             return earlier, True
 
         def progress(seconds: float) -> None:
             on_progress(min(seconds / video.stated_duration, 1) if video.stated_duration else 0)
 
-        def set_earlier_aside() -> None:
-            """Recorders reuse file names, and the earlier recording may be gone."""
-            was = earlier.get("digests", digests)
-            outdated = [ANNOTATED] if was != digests and not job.with_video else []
-            names = [*REPORTS, ANNOTATED] if was["content"] != digests["content"] else outdated
-            paths = [job.out / one for one in names if (job.out / one).exists()]
-            if paths := [path for path in paths if path.resolve() != job.source.resolve()]:
-                kept = make_new_folder(job.out / "earlier")
-                for path in paths:
-                    path.replace(kept / path.name)
-
         extra = {"digests": digests, "annotated": job.with_video}
         analyser = Analyser(runtime, job.settings)
-        report = write_reports(
-            video, analyser, job.out, job.with_video, progress, name, extra, set_earlier_aside
-        )
+        set_aside = partial(_set_aside, job, _worth_keeping(job, earlier, digests))
+        report = write_reports(video, analyser, job.out, job.with_video, progress, name, extra, set_aside)
     return report.to_json(), False
+
+
+def _is_whole(job: Job, earlier: dict[str, Any]) -> bool:
+    has_video = earlier.get("annotated") and (job.out / ANNOTATED).is_file()
+    return all((job.out / name).is_file() for name in REPORTS) and bool(has_video or not job.with_video)
+
+
+def _worth_keeping(job: Job, earlier: dict[str, Any], digests: dict[str, str]) -> list[str]:
+    """Recorders reuse file names, and a report from the window may hold a reviewer's corrections."""
+    if earlier.get("digests", {}).get("content") != digests["content"]:
+        return [*REPORTS, ANNOTATED]
+    is_video_outdated = earlier["digests"] != digests and not job.with_video
+    return [ANNOTATED] if is_video_outdated else []
+
+
+def _set_aside(job: Job, names: list[str]) -> None:
+    paths = (job.out / name for name in names)
+    if found := [path for path in paths if path.exists() and path.resolve() != job.source.resolve()]:
+        kept = make_new_folder(job.out / "earlier")
+        for path in found:
+            path.replace(kept / path.name)
 
 
 def _earlier_report(folder: Path) -> dict[str, Any]:

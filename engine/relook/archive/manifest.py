@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from relook.errors import RelookError
 from relook.files import read_text
+from relook.settings import read_clock
 
 HEADINGS = {
     "path": ("path", "file", "filename", "filepath", "video", "recording"),
@@ -97,7 +98,7 @@ def _located(written: str, folder: Path) -> Path:
 def _seconds(written: str) -> float | None:
     if written.lower() in NOT_GIVEN:
         return None
-    found = re.fullmatch(r"(?:(?:(\d+):)?(\d+):(?=[0-5]\d))?(\d+(?:[.,]\d+)?) ?s?", written)
-    if not found or re.fullmatch(r"[1-9][.,]\d{3}", written):
+    is_doubtful = re.fullmatch(r"[1-9][.,]\d{3}|0[.,]\d{4,}", written)  # thousands, or Excel's share of a day
+    if is_doubtful or (seconds := read_clock(written)) is None:
         raise ValueError(f"write the withdrawal's start as seconds, m:ss or h:mm:ss, not {written!r}")
-    return 3600 * int(found[1] or 0) + 60 * int(found[2] or 0) + float(found[3].replace(",", "."))
+    return seconds

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from relook.archive.jobs import Outcome
+from relook.errors import RelookError
 from relook.files import written_whole
 
 TABLES = ("inputs.csv", "findings.csv")
@@ -37,6 +38,16 @@ FINDING_COLUMNS = [
 ]
 
 
+def require_own_tables(out: Path) -> None:
+    """A user's file of the same name must not be replaced."""
+    for name, columns in zip(TABLES, (INPUT_COLUMNS, FINDING_COLUMNS), strict=True):
+        path = out / name
+        if path.is_file() and path.read_bytes().partition(b"\r")[0] != ",".join(columns).encode("utf-8-sig"):
+            raise RelookError(
+                f"{path}: would be overwritten by the results; move it, or choose another --out"
+            )
+
+
 def write_tables(outcomes: list[Outcome], out: Path) -> None:
     _write(out / TABLES[0], INPUT_COLUMNS, (_input_row(outcome, out) for outcome in outcomes))
     _write(out / TABLES[1], FINDING_COLUMNS, (row for one in outcomes for row in _finding_rows(one, out)))
@@ -57,10 +68,10 @@ def _input_row(outcome: Outcome, out: Path) -> dict[str, Any]:
         return row
     withdrawal, alerts = report["withdrawal"] or {}, report["alerts"]
     stretches = sum(alert["kind"] == "unseen_stretch" for alert in alerts)
+    row |= {"duration": report["source"]["duration"], "model": report["model"]["name"]}
     if not report["view_seconds"]["clear"]:
-        row |= {"result": "nothing inspected"}
+        return row | {"result": "nothing inspected"}
     return row | {
-        "duration": report["source"]["duration"],
         "findings": len(report["findings"]),
         "examined": sum(finding["status"] == "examined" for finding in report["findings"]),
         "open_alerts": sum(alert["resolved_at"] is None for alert in alerts),
@@ -68,7 +79,6 @@ def _input_row(outcome: Outcome, out: Path) -> dict[str, Any]:
         "withdrawal_seconds": withdrawal.get("seconds"),
         "clear_share": withdrawal.get("clear_share"),
         "unseen_stretches": stretches if report["unseen_stretches_checked"] else None,
-        "model": report["model"]["name"],
     }
 
 

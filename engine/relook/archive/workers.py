@@ -51,23 +51,23 @@ def _run_in_processes(
     busy: dict[Any, Job] = {}
     workers = []
 
-    def assign(pipe: Any = None) -> None:
-        if waiting and pipe is None:
-            pipe, theirs = context.Pipe()
-            workers.append(
-                context.Process(target=_work, args=(theirs, choice, max(usable_cores() // count, 1)))
-            )
-            workers[-1].start()
-            theirs.close()
+    def start_worker() -> Any:
+        pipe, theirs = context.Pipe()
+        workers.append(context.Process(target=_work, args=(theirs, choice, max(usable_cores() // count, 1))))
+        workers[-1].start()
+        theirs.close()
+        return pipe
+
+    def give_next(pipe: Any) -> None:
         if waiting:
             busy[pipe] = waiting.pop()
             pipe.send(busy[pipe])
-        elif pipe:
+        else:
             pipe.close()
 
     try:
         for _ in range(count):
-            assign()
+            give_next(start_worker())
         while busy:
             ready: list[Any] = wait(list(busy))
             for pipe in ready:
@@ -76,13 +76,14 @@ def _run_in_processes(
                 except (EOFError, OSError):
                     job = busy.pop(pipe)
                     yield Outcome(job, faults=[f"{job.source}: its analysis crashed, or ran out of memory"])
-                    assign()
+                    if waiting:
+                        give_next(start_worker())
                     continue
                 if isinstance(news, RelookError):
                     raise news
                 if isinstance(news, Outcome):
                     del busy[pipe]
-                    assign(pipe)
+                    give_next(pipe)
                     yield news
                 else:
                     on_progress(busy[pipe], news)
@@ -98,7 +99,8 @@ class _Abandoned(BaseException):
 
 
 def _work(pipe: Connection, choice: Choice, threads: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent closes the pipe instead
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.SIG_IGN)  # the parent closes the pipe instead
     prepare_process()
 
     def send(news: object) -> None:

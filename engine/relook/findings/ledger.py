@@ -63,7 +63,7 @@ class Ledger:
         self.enter(replace(self.finding(finding_id), status=status, examined_by=examined_by))
         for alert in self.alerts:
             if alert.finding == finding_id and status is Status.MISSED:
-                self.enter(replace(alert, resolved_at=None, dismissed=False))
+                self._reopen(alert)
             elif alert.finding == finding_id:
                 self.resolve(alert.id, time, dismissed=status is Status.DISMISSED)
 
@@ -73,9 +73,12 @@ class Ledger:
         if alert.finding is not None:
             self.settle(alert.finding, status, time)
         elif status is Status.MISSED:
-            self.enter(replace(alert, resolved_at=None, dismissed=False))
+            self._reopen(alert)
         else:
             self.resolve(alert_id, time, dismissed=status is Status.DISMISSED)
+
+    def _reopen(self, alert: Alert) -> None:
+        self.enter(replace(alert, resolved_at=None, dismissed=False))
 
     def undoably(self, change: Callable[[], None]) -> Callable[[], None]:
         """Make the change, and give what takes it back without losing what happens in between."""

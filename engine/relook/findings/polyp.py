@@ -69,7 +69,9 @@ class Polyp:
     def adopt(self, track: Track, moment: Moment) -> None:
         """Take on a newly confirmed track, and the time that confirming it took."""
         track.finding = self.id
-        self._outlined += min(track.seen_for, moment.time - self.last_seen or track.seen_for) - moment.step
+        away = moment.time - self.last_seen
+        uncounted = min(track.seen_for, away) if away else track.seen_for
+        self._outlined += uncounted - moment.step  # `seen` adds this frame
 
     def seen(self, outline: Outline, moment: Moment) -> None:
         self.place = Place.of(outline)

@@ -56,11 +56,10 @@ class RgbFrame(Frame):
 
     @classmethod
     def of(cls, pixels: Image, time: float, index: int = 0) -> "RgbFrame":
+        pixels = np.array(pixels, order="C")  # a copy, as callers reuse their buffers
         if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3:
             raise RelookError(f"a frame must be height x width x 3 uint8, not {pixels.shape} {pixels.dtype}")
-        return cls(
-            index, time, pixels.shape[1], pixels.shape[0], pixels.copy()
-        )  # callers reuse their buffers
+        return cls(index, time, pixels.shape[1], pixels.shape[0], pixels)
 
     def part(self, box: Box, width: int, height: int) -> Image:
         left, top, right, bottom = box

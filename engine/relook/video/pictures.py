@@ -1,8 +1,10 @@
 """Recordings that are a row of still pictures."""
 
 import re
+import statistics
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from pathlib import Path
 
 import cv2
@@ -14,6 +16,7 @@ from relook.video.base import Video
 from relook.video.frame import Frame, RgbFrame, require_size
 
 FOLDER_RATE = 25.0  # a folder does not say
+LONGEST_PLAIN_STEP = 15  # between frames' numbers; with more, they may as well be times
 
 
 class PictureVideo(Video):
@@ -49,18 +52,28 @@ class PictureVideo(Video):
 
 
 def numbered_frames(folder: Path) -> dict[int, Path]:
-    """Pictures whose names differ only in their last number, by that number; none if two rows are mixed."""
-    named = [(re.fullmatch(r"(.*?)(\d+)(\D*)", path.stem), path) for path in list_images(folder)]
-    rows = {(found[1], found[3]) for found, _ in named if found}
-    frames = sorted((int(found[2]), path) for found, path in named if found)
-    return dict(frames) if len(rows) == 1 and len(dict(frames)) == len(frames) else {}
+    """Pictures whose names differ only in one number, by that number; none if two rows are mixed."""
+    named = [(parts, path) for path in list_images(folder) if len(parts := re.split(r"(\d+)", path.stem)) > 1]
+    if len({tuple(parts[::2]) for parts, _ in named}) != 1:
+        return {}
+    numbers = list(zip(*(map(int, parts[1::2]) for parts, _ in named), strict=True))
+    varying = [column for column in numbers if len(set(column)) > 1] or numbers[-1:]
+    if len(varying) > 1 or len(set(varying[0])) < len(named):
+        return {}
+    return dict(sorted(zip(varying[0], (path for _, path in named), strict=True)))
 
 
-def open_frames(folder: Path, rate: float | None) -> PictureVideo:
+def open_frames(folder: Path, given_rate: float | None) -> PictureVideo:
     """Numbers that go up in fives are every fifth frame of a video at this rate."""
-    frames, rate = numbered_frames(folder), rate or FOLDER_RATE
+    frames, rate = numbered_frames(folder), given_rate or FOLDER_RATE
     if not frames:
-        raise RelookError(f"{folder}: holds no recording, nor one row of numbered frames")
+        raise RelookError(f"{folder}: holds no recording, nor pictures whose names differ in just one number")
+    step = statistics.median([later - earlier for earlier, later in pairwise(frames)] or [1])
+    if not given_rate and step > LONGEST_PLAIN_STEP:
+        raise RelookError(
+            f"{folder}: its frames' numbers go up by {step:g}; say how many make a second with "
+            "--frame-rate, which is 1000 for milliseconds"
+        )
     paths, first = list(frames.values()), min(frames)
     times = [(number - first) / rate for number in frames]
     return PictureVideo(folder, times, rate, lambda index: read_image(paths[index]))
