@@ -12,8 +12,8 @@ from relook_train.networks.layers import resized_like
 
 STEPS = 5
 WINDOW, DILATION = 7, 2  # on a grid of half the picture's side
-REACH, COLOUR_REACH, SMOOTHING_REACH = 4.0, 10.0, 1.5  # cells, grey levels and cells
-APPEARANCE, SMOOTHNESS = 6.0, 2.0  # logits that unanimous neighbours add
+REACH, COLOUR_REACH, SMOOTHING_REACH = 4.0, 5.0, 1.5  # cells, grey levels and cells
+APPEARANCE, SMOOTHNESS = 3.0, 1.0  # logits that unanimous neighbours add; more cost validation Dice
 
 
 class MeanFieldCrf(nn.Module):
