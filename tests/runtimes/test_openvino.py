@@ -4,8 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from relook import load_model
+from relook import load_model, open_runtime
 from relook.runtimes import cache
+from relook.runtimes.base import WrongAnswerError, self_check
 from relook.runtimes.failover import Choice
 from relook.runtimes.openvino import OpenVinoRuntime
 from runtime_fixtures import noise_picture, relative_error
@@ -42,3 +43,11 @@ def test_int8_needs_no_pictures_and_agrees_with_floats_in_every_lane():
     with ThreadPoolExecutor(2) as lanes:
         errors = map(relative_error, lanes.map(int8.infer, pictures), map(floats.infer, pictures))
         assert int8.precision == "int8" and all(0 < error < 0.06 for error in errors)
+
+
+def test_a_model_that_is_wrong_in_a_coarser_precision_runs_in_fp32(runtime_cache):
+    model = load_model("accurate")
+    squeezed = dataclasses.replace(model, int8_ranges=model.int8_ranges / 1000)
+    with pytest.raises(WrongAnswerError):
+        self_check(OpenVinoRuntime(squeezed, 1))
+    assert open_runtime(squeezed, "openvino", 1).precision == "fp32"

@@ -68,19 +68,23 @@ def open_checked(
     name: str, model: Model, threads: int = 0, lanes: int = 1, gpu_only: bool = False
 ) -> Runtime:
     """This runtime and no other, once it has passed the self-check. `gpu_only` keeps torch off the CPU."""
-    runtime: Runtime
     if name == "tensorrt":
         from relook.runtimes.tensorrt import TensorRtRuntime
 
-        runtime = TensorRtRuntime(model)
-    elif name == "torch":
+        return _checked(TensorRtRuntime(model))
+    if name == "torch":
         from relook.runtimes.torch import TorchRuntime
 
-        runtime = TorchRuntime(model, threads, gpu_only)
-    else:
-        from relook.runtimes.openvino import OpenVinoRuntime
+        return _checked(TorchRuntime(model, threads, gpu_only))
+    from relook.runtimes.openvino import OpenVinoRuntime
 
-        runtime = OpenVinoRuntime(model, threads, lanes)
+    try:
+        return _checked(OpenVinoRuntime(model, threads, lanes))
+    except WrongAnswerError:  # bf16 is too coarse for some networks, a trained ResNet-50 among them
+        return _checked(OpenVinoRuntime(model, threads, lanes, exact=True))
+
+
+def _checked(runtime: Runtime) -> Runtime:
     try:
         self_check(runtime)
     except BaseException:

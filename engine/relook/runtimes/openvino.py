@@ -18,6 +18,7 @@ from relook.runtimes.extras import import_extra
 
 BUILD_FORMAT = "1"  # raise it when the graph or the settings change, to retire what is cached
 KEPT_BLOBS = 8  # each is twice its model's size, and quick to make again
+FP32 = {"INFERENCE_PRECISION_HINT": "f32"}
 HAS_QUICK_INT8 = platform.machine().lower() in ("x86_64", "amd64")
 
 
@@ -29,17 +30,17 @@ def import_openvino() -> ModuleType:
 class OpenVinoRuntime(Runtime):
     name = "openvino"
 
-    def __init__(self, model: Model, threads: int = 0, lanes: int = 1) -> None:
-        """`threads` of 0 takes every core. They are shared out among the lanes."""
+    def __init__(self, model: Model, threads: int = 0, lanes: int = 1, exact: bool = False) -> None:
+        """`threads` of 0 takes every core. They are shared out among the lanes. `exact` keeps to FP32."""
         super().__init__(model)
         if model.is_program:
             raise RuntimeUnavailableError(f"{model.path}: only the torch runtime runs a .pt2 program")
         self._core = import_openvino().Core()
         self.device, self.lanes = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip(), lanes
-        self._is_int8 = model.int8_ranges is not None and HAS_QUICK_INT8
+        self._is_int8 = model.int8_ranges is not None and HAS_QUICK_INT8 and not exact
         settings = {"INFERENCE_NUM_THREADS": threads, "NUM_STREAMS": lanes, "ENABLE_CPU_PINNING": False}
         try:
-            compiled = self._cached_or_compiled(settings)
+            compiled = self._cached_or_compiled(settings | FP32 if exact else settings)
         except RuntimeError as error:
             raise RuntimeUnavailableError(f"{model.path}: OpenVINO cannot compile this model") from error
         precision = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
@@ -59,9 +60,9 @@ class OpenVinoRuntime(Runtime):
     def _cached_or_compiled(self, settings: dict[str, Any]) -> Any:
         kernels = os.environ.get("ONEDNN_MAX_CPU_ISA", "")
         ranges = self.model.int8_ranges
-        arithmetic = (
-            f"int8.{zlib.crc32(ranges.tobytes()):x}" if self._is_int8 and ranges is not None else "float"
-        )
+        arithmetic = settings.get("INFERENCE_PRECISION_HINT", "float")
+        if self._is_int8 and ranges is not None:
+            arithmetic = f"int8.{zlib.crc32(ranges.tobytes()):x}"
         made_for = import_openvino().__version__, self.device, kernels, arithmetic, BUILD_FORMAT
         path = cache.entry_path(self.model, ".blob", *made_for)
         if cached := cache.read_entry(path):
@@ -86,4 +87,4 @@ class OpenVinoRuntime(Runtime):
         try:
             return load(settings)
         except RuntimeError:  # it picks bf16 by the CPU, even where its kernels are held to less
-            return load(settings | {"INFERENCE_PRECISION_HINT": "f32"})
+            return load(settings | FP32)
