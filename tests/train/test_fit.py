@@ -175,7 +175,7 @@ def test_export_load_and_export_again_gives_the_same_maps(tmp_path, runtime, dem
     assert b"site-packages" not in again.content
 
 
-@pytest.mark.parametrize("recipe", ["fast", "psnet-short"])
+@pytest.mark.parametrize("recipe", ["fast", "prapnet"])
 def test_views_keep_the_mask_on_the_polyp(tmp_path, recipe):
     picture = np.full((200, 240, 3), (120, 70, 50), np.uint8)
     mask = cv2.circle(np.zeros((200, 240), np.uint8), (150, 80), 35, 255, -1)
