@@ -28,10 +28,10 @@ def install_qt_libraries() -> None:
 def print_gpu_extra() -> None:
     """The extra that serves this machine's NVIDIA card, if it has one."""
     from relook.runtimes.nvidia import find_gpu
-    from relook.runtimes.tensorrt_packages import RTX_CAPABILITIES, TURING
+    from relook.runtimes.tensorrt_packages import extra_for
 
-    if (gpu := find_gpu()) and gpu.capability >= TURING:
-        print("tensorrt-rtx" if gpu.capability in RTX_CAPABILITIES else "tensorrt")
+    if (gpu := find_gpu()) and (extra := extra_for(gpu)):
+        print(extra)
 
 
 def _install(command: list[str]) -> None:

@@ -1,5 +1,6 @@
 """Still pictures on disk."""
 
+import base64
 import struct
 from contextlib import suppress
 from pathlib import Path
@@ -77,6 +78,14 @@ def _mend_clinicdb_tiff(content: bytearray) -> None:
 def encode_image(image: Image, suffix: str) -> bytes:
     bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
     return cv2.imencode(suffix, bgr)[1].tobytes()
+
+
+def png_as_text(image: Image) -> str:
+    return base64.b64encode(encode_image(image, ".png")).decode()
+
+
+def png_from_text(text: str, flags: int) -> Image:
+    return np.asarray(cv2.imdecode(np.frombuffer(base64.b64decode(text), np.uint8), flags), np.uint8)
 
 
 def write_image(path: Path, image: Image, private: bool = False) -> None:

@@ -16,7 +16,7 @@ import relook_assets
 from relook.arrays import Floats, Image
 from relook.errors import RelookError
 from relook.files import require_file
-from relook.images import encode_image
+from relook.images import png_as_text, png_from_text
 from relook.settings import SENSITIVITIES
 
 FORMAT = 1
@@ -34,15 +34,11 @@ class Example:
     logits: Floats
 
     def to_json(self) -> dict[str, Any]:
-        return {
-            "png": base64.b64encode(encode_image(self.picture, ".png")).decode(),
-            **_packed(self.logits),
-        }
+        return {"png": png_as_text(self.picture), **_packed(self.logits)}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Example":
-        png = np.frombuffer(base64.b64decode(stored["png"]), np.uint8)
-        return cls(np.asarray(cv2.imdecode(png, cv2.IMREAD_COLOR_RGB)), _unpacked(stored))
+        return cls(png_from_text(stored["png"], cv2.IMREAD_COLOR_RGB), _unpacked(stored))
 
 
 def _packed(values: Floats) -> dict[str, Any]:

@@ -1,12 +1,9 @@
 """The figures to report from a machine with an NVIDIA card: python -m scripts.measure.gpu"""
 
 import platform
-import statistics
 import sys
-from collections.abc import Callable
 from contextlib import closing
 from functools import partial
-from time import perf_counter
 
 import torch
 
@@ -16,18 +13,10 @@ from relook.benchmark import benchmark
 from relook.runtimes import nvidia, open_checked
 from relook_train.networks import Segmenter
 from relook_train.trained import load_trained
+from scripts.measure.timing import median_ms
 
 GOALS = {"fast": 1.0, "accurate": 2.0}  # ms a frame
 TIMES_EAGER = 5
-
-
-def median_ms(run: Callable[[], object]) -> float:
-    times = []
-    for _ in range(600):
-        start = perf_counter()
-        run()
-        times.append(perf_counter() - start)
-    return 1000 * statistics.median(times[100:])
 
 
 @torch.inference_mode()

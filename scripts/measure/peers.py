@@ -30,6 +30,7 @@ from relook.model import load_model
 from relook.runtimes import open_runtime
 from relook.runtimes.openvino import import_openvino
 from relook.video.sources import open_video
+from scripts.measure.timing import median_ms
 
 SIDE = 352
 PEER_SECONDS, WARM_UP = 6.0, 10  # of a peer's loop, and frames before it
@@ -87,22 +88,13 @@ def relook_rate(video: Path, model: str) -> float:
         return json.loads(next(Path(out).glob("*/report.json")).read_bytes())["source"]["frames"] / seconds
 
 
-def network_ms(run: Callable[[], object]) -> float:
-    times: list[float] = []
-    while sum(times) < 2:
-        start = perf_counter()
-        run()
-        times.append(perf_counter() - start)
-    return 1000 * statistics.median(times)
-
-
 def main(video: Path, rounds: Annotated[int, typer.Option(min=1)] = 3) -> None:
     networks = peer_networks()
     compiled = {name: under_openvino(network) for name, network in networks.items()}
-    alone = {PVT: network_ms(partial(compiled[PVT], np.zeros((1, 3, SIDE, SIDE), np.float32)))}
+    alone = {PVT: median_ms(partial(compiled[PVT], np.zeros((1, 3, SIDE, SIDE), np.float32)))}
     for name in RIVALS:  # which also fills Relook's cache
         runtime = open_runtime(load_model(name), "openvino")
-        alone[name] = network_ms(partial(runtime.infer, runtime.model.self_check[0].picture))
+        alone[name] = median_ms(partial(runtime.infer, runtime.model.self_check[0].picture))
         print(f"{runtime}: {alone[name]:.2f} ms, {alone[name] / alone[PVT]:.3f} of PVT's {alone[PVT]:.1f}")
 
     passes = {"Decoding alone": partial(decoding_rate, video)}

@@ -25,9 +25,8 @@ class ErrorSheet:
         self._worst: list[tuple[tuple[float, float], Image]] = []
 
     def add(self, name: str, screen: Image, truth: Image, drawn: Image) -> None:
-        true, predicted, both = map(cv2.countNonZero, (truth, drawn, truth & drawn))
-        dice = Overlap.of(predicted, both, true).dice
-        rank = dice, (2 * both - true - predicted) / truth.size  # among equals, the larger error first
+        dice = Overlap.between(drawn, truth).dice
+        rank = dice, -float(np.mean(drawn != truth))  # among equals, the larger error first
         if len(self._worst) < CASES or rank < self._worst[-1][0]:
             case = _captioned(_panels(screen, truth, drawn), f"Dice {dice:.3f}  {name}")
             bisect.insort(self._worst, (rank, case), key=lambda entry: entry[0])

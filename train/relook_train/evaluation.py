@@ -49,7 +49,7 @@ class Scored:
     @classmethod
     def of(cls, sample: Sample, frame: FrameScore, chances: Floats, drawn: Image, truth: Image) -> "Scored":
         paper = paper_overlap(chances, truth) if frame.true else None
-        found = frame.true and FrameScore.of_mask(drawn > 0, truth).overlap(1).dice >= HIT_DICE
+        found = frame.true and Overlap.between(drawn, truth).dice >= HIT_DICE
         return cls(sample, frame, truth.size, paper, boundary_error(drawn, truth) if found else None)
 
 

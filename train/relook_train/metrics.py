@@ -33,6 +33,11 @@ class Overlap(NamedTuple):
         )
 
     @classmethod
+    def between(cls, drawn: Image, truth: Image) -> "Overlap":
+        """Of two masks."""
+        return cls.of(*(int(np.count_nonzero(mask)) for mask in (drawn, np.logical_and(drawn, truth), truth)))
+
+    @classmethod
     def mean(cls, overlaps: list["Overlap"]) -> "Overlap":
         return cls(*np.mean(overlaps, 0).tolist())
 

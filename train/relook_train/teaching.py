@@ -72,5 +72,5 @@ def _agreed_logits(teacher: Teacher, picture: Image) -> Floats | None:
     answers = teacher.look(turns.cuda() if torch.cuda.is_available() else turns)[1].float().cpu().numpy()
     turned = np.array([np.rot90(answer, -k, (1, 2)) for k, answer in enumerate(answers)])
     each, mean = turned[:, 0] > 0, turned[:, 0].mean(0) > 0
-    worst = min(Overlap.of(one.sum(), (one & mean).sum(), mean.sum()).dice for one in each)
+    worst = min(Overlap.between(one, mean).dice for one in each)
     return turned.mean(0) if worst >= AGREEMENT else None

@@ -13,7 +13,7 @@ import numpy as np
 from relook.errors import RelookError
 from relook.findings.ledger import Ledger
 from relook.findings.records import Alert, AlertKind, ExaminedBy, Finding, Status
-from relook.images import encode_image
+from relook.images import png_as_text, png_from_text
 from relook.observation import Observation
 from relook.report.document import Method, alert_json, finding_json, frame_json, outline_json
 from relook.report.history import History
@@ -167,12 +167,11 @@ def _picture(event: Event, earlier: tuple[Finding | Alert, ...]) -> tuple[Portra
 
 
 def _field_json(found: Field) -> dict[str, Any]:
-    return {"box": found.box, "shape": base64.b64encode(encode_image(found.shape, ".png")).decode()}
+    return {"box": found.box, "shape": png_as_text(found.shape)}
 
 
 def _field(stored: dict[str, Any]) -> Field:
-    png = np.frombuffer(base64.b64decode(stored["shape"]), np.uint8)
-    return Field(tuple(stored["box"]), np.asarray(cv2.imdecode(png, cv2.IMREAD_GRAYSCALE), np.uint8))
+    return Field(tuple(stored["box"]), png_from_text(stored["shape"], cv2.IMREAD_GRAYSCALE))
 
 
 def _outline(stored: dict[str, Any]) -> Outline:

@@ -35,15 +35,26 @@ class Package:
         return cause
 
 
+def extra_for(gpu: Gpu) -> str | None:
+    """The package to install for this card; None if it is too old for either."""
+    return (
+        "tensorrt-rtx"
+        if gpu.capability in RTX_CAPABILITIES
+        else "tensorrt"
+        if gpu.capability >= TURING
+        else None
+    )
+
+
 def choose_package(gpu: Gpu | None) -> Package:
     """TensorRT for RTX where it serves: it builds in seconds, and with no GPU. Only one is imported."""
     if gpu is None:
         return _load("tensorrt-rtx")
-    if gpu.capability < TURING:
+    if (best := extra_for(gpu)) is None:
         raise RuntimeUnavailableError(
             f"the {gpu.name} is too old for TensorRT; use --runtime torch or openvino"
         )
-    if gpu.capability not in RTX_CAPABILITIES:
+    if best == "tensorrt":
         try:
             return _load("tensorrt")
         except RuntimeUnavailableError as error:

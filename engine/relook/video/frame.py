@@ -106,6 +106,12 @@ class YuvFrame(Frame):
         return cv2.transform(cv2.merge(planes), _yuv_to_rgb(self.colours))
 
 
+def yuv_planes(picture: Image) -> tuple[Image, ...]:
+    """An RGB picture of even sides as 4:2:0, in limited-range BT.601."""
+    (height, width), packed = picture.shape[:2], cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
+    return packed[:height], *packed[height:].reshape(2, height // 2, width // 2)
+
+
 @cache
 def _yuv_to_rgb(colours: Colours) -> Floats:
     red, blue = colours.red_weight, colours.blue_weight

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 from relook.arrays import Image
-from relook.video.frame import Colours, Frame, YuvFrame
+from relook.video.frame import Colours, Frame, YuvFrame, yuv_planes
 
 WIDTH, HEIGHT, RATE = 1920, 1080, 60
 FRAMES, LOOP = 600, 30  # in all, and distinct
-COLOURS = Colours(0.299, 0.114, full_range=False)  # OpenCV's
+COLOURS = Colours(0.299, 0.114, full_range=False)
 
 
 class SyntheticVideo:
@@ -27,8 +27,7 @@ class SyntheticVideo:
             left, top = (round(100 + 40 * wave(math.tau * step / LOOP)) for wave in (math.cos, math.sin))
             screen = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
             screen[:, -HEIGHT:] = wall[top : top + HEIGHT, left : left + HEIGHT] * inside
-            packed = cv2.cvtColor(screen, cv2.COLOR_RGB2YUV_I420)
-            self._planes.append((packed[:HEIGHT], *packed[HEIGHT:].reshape(2, HEIGHT // 2, WIDTH // 2)))
+            self._planes.append(yuv_planes(screen))
 
     def __iter__(self) -> Iterator[Frame]:
         for index in range(FRAMES):

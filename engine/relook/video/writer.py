@@ -10,7 +10,7 @@ import numpy as np
 
 from relook.arrays import Image
 from relook.video.decoding import FULL_RANGE, LIMITED_RANGE, LUMA_WEIGHTS, plane_pixels
-from relook.video.frame import Frame, YuvFrame
+from relook.video.frame import Frame, YuvFrame, yuv_planes
 
 TICK = Fraction(1, 90000)
 BT601 = 6  # AVCOL_SPC_SMPTE170M; untagged, players would guess BT.709
@@ -36,15 +36,14 @@ class VideoWriter:
     def write(self, picture: Image, time: float) -> None:
         """An RGB picture."""
         height, width = (side - side % 2 for side in picture.shape[:2])
-        packed = cv2.cvtColor(picture[:height, :width], cv2.COLOR_RGB2YUV_I420)
         self._start(width, height, BT601, False)
-        self._encode([packed[:height], *packed[height:].reshape(2, height // 2, width // 2)], time)
+        self._encode(yuv_planes(picture[:height, :width]), time)
 
     def write_frame(self, frame: Frame) -> None:
         if isinstance(frame, YuvFrame):
             colours = frame.colours
             self._start(frame.width, frame.height, SPACES.get(colours[:2], BT601), colours.full_range)
-            self._encode(list(frame.planes), frame.time)
+            self._encode(frame.planes, frame.time)
         else:
             self.write(frame.rgb(), frame.time)
 
@@ -58,7 +57,7 @@ class VideoWriter:
             codec.width, codec.height = width - width % 2, height - height % 2  # as 4:2:0 needs
             codec.colorspace, codec.color_range = space, FULL_RANGE if full_range else LIMITED_RANGE
 
-    def _encode(self, planes: list[Image], time: float) -> None:
+    def _encode(self, planes: tuple[Image, ...], time: float) -> None:
         frame = av.VideoFrame(self._stream.width, self._stream.height, "yuv420p")
         for source, target in zip(planes, map(plane_pixels, frame.planes), strict=True):
             np.copyto(
