@@ -17,19 +17,17 @@ from relook import RelookError, load_model, open_runtime, segment
 from relook.images import write_image
 from relook.model import shipped_models
 from relook.vision.outlines import fill_outlines
-from relook_train.architecture import Light
 from relook_train.data.datasets import Scenes, TrainingEpoch
+from relook_train.data.geometry import close_up
+from relook_train.data.scene import Scene
 from relook_train.data.sets import find_samples
 from relook_train.data.splits import split
 from relook_train.evaluation import evaluate_model
 from relook_train.export import export_onnx
 from relook_train.fit import SharedBatchNorm, fit
-from relook_train.imitation import Imitation
 from relook_train.module import LOWEST_THRESHOLDS, Training
-from relook_train.networks import Segmenter
 from relook_train.optimising import rate_schedule
 from relook_train.recipe import BUILT_IN, Closing, read_recipe
-from relook_train.teaching import Teacher
 from relook_train.trained import load_trained
 
 RECIPE = """
@@ -136,22 +134,17 @@ def test_normalising_across_gpus_changes_nothing_else_in_a_network():
     assert torch.allclose(shared(picture), before, atol=1e-4)
 
 
-def test_imitation_draws_a_pupil_of_another_size_to_its_teacher(demo_frames):
-    torch.manual_seed(0)
-    pupil = Segmenter(Light(encoder="mobilenetv3_small_050", size=64))
-    imitation = Imitation(pupil.encoder.channels, Teacher("fast"))
-    pictures = torch.from_numpy(
-        np.array([cv2.resize(demo_frames[i], (64, 64)) for i in (HEALTHY, EXAMINING)])
+def test_a_lesson_is_turned_and_cut_with_its_picture():
+    ramps = np.dstack(
+        [*np.meshgrid(*[np.linspace(4, 252, 32, dtype=np.float32)] * 2), np.zeros((32, 32), "f")]
     )
-    optimiser, distances = torch.optim.Adam([*pupil.parameters(), *imitation.parameters()], 3e-3), []
-    for _ in range(15):
-        features = pupil.encode(pictures)
-        distances.append(imitation(pictures, features, pupil.decoder(features)))
-        optimiser.zero_grad()
-        distances[-1].backward()
-        optimiser.step()
-    assert distances[-1] < 0.7 * distances[0]
-    assert all(name.startswith("head.") for name in imitation.state_dict())
+    picture = cv2.resize(ramps, (300, 200)).astype(np.uint8)
+    scene = Scene(picture, np.zeros((200, 300), np.uint8), np.full((200, 300), 255, np.uint8), ramps)
+    for seed in range(10):
+        view = close_up(scene, 128, np.random.default_rng(seed))
+        lesson = view.lesson_where(view.inside > 0)
+        shown = cv2.resize(view.picture, (8, 8), interpolation=cv2.INTER_AREA)
+        assert np.median(np.abs(shown - lesson)[lesson.any(2)][:, :2]) < 2
 
 
 def test_a_shipped_model_can_be_trained_further_with_a_teacher(data, tmp_path):
@@ -162,8 +155,13 @@ def test_a_shipped_model_can_be_trained_further_with_a_teacher(data, tmp_path):
     assert 0.9 < torch.cosine_similarity(before, after, 0) < 1
     assert tuned.origin["init"] == tuned.origin["teacher"] == shipped.origin
     assert len(list(tmp_path.glob("model-labelled/*/demo-polyp/*.png"))) == 3
-    with pytest.raises(RelookError, match="another teacher"):
-        fit(recipe, data, tmp_path, init="fast", teacher="accurate")
+
+
+def test_a_taught_run_is_not_resumed_without_its_teacher(data, tmp_path):
+    recipe = read_recipe(str(data / "tiny.toml")).model_copy(update={"epochs": 1, "imitation": 1.0})
+    fit(recipe, data / "demo", tmp_path, teacher="fast")
+    with pytest.raises(RelookError, match="another --teacher"):
+        fit(recipe, data / "demo", tmp_path)
 
 
 def test_export_load_and_export_again_gives_the_same_maps(tmp_path, runtime, demo_frames):
@@ -175,7 +173,7 @@ def test_export_load_and_export_again_gives_the_same_maps(tmp_path, runtime, dem
     assert b"site-packages" not in again.content
 
 
-@pytest.mark.parametrize("recipe", ["fast", "prapnet"])
+@pytest.mark.parametrize("recipe", ["fast", "psnet-short", "prapnet"])
 def test_views_keep_the_mask_on_the_polyp(tmp_path, recipe):
     picture = np.full((200, 240, 3), (120, 70, 50), np.uint8)
     mask = cv2.circle(np.zeros((200, 240), np.uint8), (150, 80), 35, 255, -1)

@@ -16,14 +16,14 @@ from timm.layers.norm_act import convert_sync_batchnorm
 
 from relook.console import stderr
 from relook.errors import RelookError
-from relook_train.architecture import Light
 from relook_train.curves import Curves
 from relook_train.data.sets import Labels, Sample
 from relook_train.data.splits import fingerprint, split
+from relook_train.imitation import add_lessons
 from relook_train.module import LOWEST_THRESHOLDS, MONITORED, Training
 from relook_train.networks import Segmenter
 from relook_train.recipe import Recipe
-from relook_train.teaching import Teacher, label_with_teacher
+from relook_train.teaching import label_with_teacher
 from relook_train.trained import Trained, load_trained, read_checkpoint
 
 CHECKPOINT, BEST = "last.ckpt", "best.ckpt"
@@ -66,10 +66,7 @@ def fit(
         raise RelookError(f"--devices {devices}: this machine has {torch.cuda.device_count()} GPUs")
 
     start = load_trained(str(checkpoint)) if resuming else _starting_point(recipe, init)
-    guide = Teacher(teacher) if teacher else None
-    if guide and recipe.imitation and not isinstance(guide.trained.network.architecture, Light):
-        raise RelookError(f"{teacher}: imitation needs a teacher of the light architecture")
-    samples, origin = _prepare_data(recipe, data, out, guide)
+    samples, origin = _prepare_data(recipe, data, out, teacher)
     if resuming:
         if start.origin["data"] != origin["data"]:
             raise RelookError(f"{out}: holds a run on other data; choose another --out")
@@ -83,7 +80,6 @@ def fit(
         devices=devices or "auto",
         num_nodes=machines,
         plugins=[SharedBatchNorm()] if on_gpu else None,
-        benchmark=on_gpu,
         precision=_precision(),
         reload_dataloaders_every_n_epochs=1,
         num_sanity_val_steps=0,
@@ -91,13 +87,13 @@ def fit(
         enable_model_summary=False,
         callbacks=_callbacks(recipe, out),
     )
-    module = Training(start.network.train(), recipe, samples, start.thresholds, origin, guide)
+    module = Training(start.network.train(), recipe, samples, start.thresholds, origin)
     trainer.fit(module, ckpt_path=checkpoint if resuming else None, weights_only=True)
     return out / (BEST if recipe.keep == "best" else CHECKPOINT) if trainer.is_global_zero else None
 
 
 def _prepare_data(
-    recipe: Recipe, data: Path, out: Path, teacher: Teacher | None
+    recipe: Recipe, data: Path, out: Path, teacher: str | None
 ) -> tuple[tuple[list[Sample], list[Sample]], dict[str, Any]]:
     """Training and validation samples, and what a model trained on them must say of its origin."""
     parts = split(data, recipe.protocol, recipe.hold_out, recipe.seed, recipe.sets)
@@ -106,14 +102,15 @@ def _prepare_data(
     if parts.test:
         origin["resplit"] = {"protocol": recipe.protocol, "test": [fingerprint(one) for one in parts.test]}
     if teacher:
-        training = label_with_teacher(training, teacher, out / "model-labelled")
-        origin["teacher"] = teacher.trained.origin
+        training, origin["teacher"] = label_with_teacher(training, teacher, out / "model-labelled")
     usable = [sample for sample in training if sample.mask or sample.labels is Labels.POLYP_FREE]
     if left_out := len(training) - len(usable):
         reason = "the teacher was unsure of them" if teacher else "--teacher would outline them"
         stderr.print(f"{left_out} polyp frames have no mask and are left out; {reason}.")
     if not any(sample.mask for sample in usable):
         raise RelookError(f"{data}: no training picture has a mask")
+    if teacher and recipe.imitation:
+        usable = add_lessons(usable, teacher, out / "lessons")
     validation = [sample for sample in parts.validation if sample.labels is not Labels.POLYP_SOMEWHERE]
     if not validation:
         raise RelookError(f"{data}: no validation picture has a mask or is polyp-free")

@@ -27,9 +27,8 @@ from relook_train.metrics import (
     quiet_threshold,
 )
 from relook_train.networks import Segmenter
-from relook_train.optimising import build_optimiser, drop_paths, rate_schedule
+from relook_train.optimising import build_optimiser, rate_schedule
 from relook_train.recipe import Recipe
-from relook_train.teaching import Teacher
 
 MONITORED = "validation_loss"
 # Each sensitivity allows this multiple of the recipe's share of false outlines.
@@ -45,19 +44,16 @@ class Training(lightning.LightningModule):
         samples: tuple[list[Sample], list[Sample]],
         thresholds: dict[str, float],
         origin: dict[str, Any],
-        teacher: Teacher | None = None,
     ) -> None:
         super().__init__()
         self.network = network.to(memory_format=torch.channels_last)
         self.recipe, self.thresholds, self.origin = recipe, thresholds, origin
         self.scenes, self.validation_samples = Scenes(samples[0], recipe.architecture.size), samples[1]
         self._scored: dict[int, tuple[FrameScore, float]] = {}  # with its loss
-        self.imitation = (
-            Imitation(network.encoder.channels, teacher) if teacher and recipe.imitation else None
-        )
+        taught = any(sample.lesson for sample in samples[0])
+        self.imitation = Imitation(network.encoder.channels) if taught else None
         for stage in self._frozen_stages():
             stage.requires_grad_(False)
-        drop_paths(network, recipe.optimiser.drop_path)
 
     def _frozen_stages(self) -> list[torch.nn.Module]:
         return self.network.encoder.stages()[: self.recipe.optimiser.frozen_stages]
@@ -80,12 +76,11 @@ class Training(lightning.LightningModule):
         return DataLoader(range(len(self.validation_samples)), self.recipe.batch_size)  # type: ignore[arg-type]
 
     def training_step(self, batch: list[Tensor]) -> Tensor:
-        pictures, *truth = batch
+        pictures, *truth, lessons = batch
         features = self.network.encode(pictures)
-        logits = self.network.decoder(features)
-        loss = self._loss(logits, *truth)
+        loss = self._loss(self.network.decoder(features), *truth)
         if self.imitation is not None:
-            loss = loss + self.recipe.imitation * self.imitation(pictures, features, logits)
+            loss = loss + self.recipe.imitation * self.imitation(features, lessons)
         self.log("loss", loss, on_step=False, on_epoch=True, prog_bar=True, sync_dist=True)
         return loss
 
@@ -135,8 +130,8 @@ class Training(lightning.LightningModule):
         self.log_dict(figures, prog_bar=True, sync_dist=True)
 
     def configure_optimizers(self) -> Any:
-        settings, scaled = self.recipe.optimiser, self.trainer.precision == "16-mixed"
-        optimiser = build_optimiser(self, self.network.encoder.stages(), settings, scaled)
+        settings = self.recipe.optimiser
+        optimiser = build_optimiser(self, self.network.encoder.stages(), settings)
         shares = rate_schedule(self.recipe, self.trainer.estimated_stepping_batches)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, shares)
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
@@ -146,12 +141,9 @@ class Training(lightning.LightningModule):
         torch.nn.utils.clip_grad_norm_(self.parameters(), self.recipe.optimiser.max_gradient)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        theirs, ours = (
-            {k: v.shape for k, v in one.items()} for one in (checkpoint["state_dict"], self.state_dict())
-        )
-        if theirs != ours:
+        if checkpoint["state_dict"].keys() != self.state_dict().keys():
             raise RelookError(
-                "this run had another teacher; name it with --teacher, or --init a new run from this one"
+                "this run began with another --teacher, or with none; give the same command again"
             )
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:

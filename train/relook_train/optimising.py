@@ -2,11 +2,8 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import torch
-from timm.layers.drop import DropPath
-from timm.models.vision_transformer import Block
 from torch import Tensor, nn
 
 from relook_train.recipe import Optimiser, Recipe
@@ -15,7 +12,7 @@ POLYNOMIAL_DEGREE = 0.98  # PSNet's
 
 
 def build_optimiser(
-    trained: nn.Module, stages: list[nn.Module], settings: Optimiser, scaled: bool
+    trained: nn.Module, stages: list[nn.Module], settings: Optimiser
 ) -> torch.optim.Optimizer:
     """`stages` are the pretrained parts. With no weight decay, this is plain Adam."""
     rates = {
@@ -30,15 +27,8 @@ def build_optimiser(
             groups.setdefault((rates.get(parameter, settings.decoder_rate), decay), []).append(parameter)
     return torch.optim.AdamW(
         [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()],
-        fused=not scaled,  # a fused one's gradients would be clipped while still scaled for FP16
+        fused=next(trained.parameters()).is_cpu,  # under FP16 scaling, it would be clipped while scaled
     )
-
-
-def drop_paths(network: nn.Module, rate: float) -> None:
-    """Huang et al., "Deep Networks with Stochastic Depth", ECCV 2016."""
-    blocks: list[Any] = [block for block in network.modules() if isinstance(block, Block)]
-    for depth, block in enumerate(blocks, 1):
-        block.drop_path1 = block.drop_path2 = DropPath(rate * depth / len(blocks))
 
 
 def rate_schedule(recipe: Recipe, steps: float) -> Callable[[int], float]:

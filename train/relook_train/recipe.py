@@ -22,9 +22,6 @@ class Optimiser(Section):
     decoder_rate: PositiveFloat
     layer_decay: Share = 1.0  # each encoder stage learns this much slower than the next
     frozen_stages: NonNegativeInt = 0  # the first stages cost the most to train, and change least
-    drop_path: Annotated[float, Field(ge=0, lt=1)] = (
-        0.0  # how often a ViT skips its last block; earlier ones less
-    )
     weight_decay: NonNegativeFloat = 0.02
     warm_up: Share = 0.04
     warm_up_from: Share = 0.0  # of the full rate
@@ -42,9 +39,6 @@ class Views(Section):
     polyp_free_close_up: Share = 0.45
     wall_close_up: Share = 0.5
     filling_polyp: Share = 0.0
-    bent: Share = 0.0
-    camouflaged: Share = 0.0
-    odd_colours: Share = 0.0
     pasted_polyp: Share = 0.1
     erased_polyp: Share = 0.3
     degraded: Share = 0.4

@@ -22,4 +22,4 @@ def classic_view(scene: Scene, side: int, rng: Generator) -> Scene:
     picture = cv2.convertScaleAbs(view.picture, alpha=rng.uniform(*BRIGHTNESS) if lit else 1)
     if blurred:
         picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(*BLUR))
-    return Scene(picture, view.polyp, view.inside)
+    return Scene(picture, view.polyp, view.inside, view.lesson)

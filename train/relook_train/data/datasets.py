@@ -10,19 +10,18 @@ import numpy as np
 from numpy.random import Generator
 from torch.utils.data import Dataset
 
-from relook.arrays import Image
-from relook_train.data.camouflage import camouflage
+from relook.arrays import Floats, Image
 from relook_train.data.classic import classic_view
 from relook_train.data.erasing import erase_polyp, mend_wall
-from relook_train.data.geometry import bend, close_up, whole_view
-from relook_train.data.optics import add_glints, degrade, distort_colours, recolour
+from relook_train.data.geometry import close_up, whole_view
+from relook_train.data.optics import add_glints, degrade, recolour
 from relook_train.data.pasting import paste_polyp
 from relook_train.data.scene import Scene
 from relook_train.data.sets import Labels, Sample
 from relook_train.recipe import Recipe
 
 MOST_POLYPS = 6  # in one view; any more share the last one's number
-KEPT_PIXELS = 1_000_000_000  # of decoded scenes: 5 GB at most
+KEPT_PIXELS = 700_000_000  # of decoded scenes: 3.5 GB at most
 
 
 class View(NamedTuple):
@@ -30,6 +29,7 @@ class View(NamedTuple):
     polyp: Image
     nearest: Image  # for each pixel, the number of the nearest polyp, from 0
     trust: float  # in the polyp's edge, and in there being no other polyp
+    lesson: Floats
 
 
 class Scenes:
@@ -43,7 +43,8 @@ class Scenes:
         self.of = lru_cache(self._kept)(self._read)
 
     def _read(self, sample: Sample) -> Scene:
-        return Scene.cut_from(*sample.read()).within(2 * self._side)
+        scene = Scene.cut_from(*sample.read()).within(2 * self._side)
+        return replace(scene, lesson=np.load(sample.lesson)) if sample.lesson else scene
 
     def read_ahead(self) -> None:
         """Before loader processes fork: they then share the scenes, where each would decode its own."""
@@ -79,26 +80,19 @@ class TrainingEpoch(Dataset[View]):
         elif self.scenes.drawn and rng.random() < often.mosaic:
             view, trust = self._mosaic(side, rng), 1.0
         else:
-            view = self._recoloured(self._retouched(self._framed(sample, side, rng), sample, rng), rng)
+            view = _recoloured(self._retouched(self._framed(sample, side, rng), sample, rng), rng)
         if often.glints and rng.random() < often.glints:
             view = replace(view, picture=add_glints(view.picture, rng))
         degraded = often.style == "video" and rng.random() < often.degraded
         picture = degrade(view.picture, rng) if degraded else view.picture
         picture, polyp = cv2.bitwise_and(picture, picture, mask=view.inside), view.polyp & view.inside
-        return View(picture, polyp, nearest_polyp(polyp), trust)
+        return View(picture, polyp, nearest_polyp(polyp), trust, view.lesson_where(view.inside > 0))
 
     def _framed(self, sample: Sample, side: int, rng: Generator) -> Scene:
         often = self.views
-        near = rng.random() < (often.close_up if sample.mask else often.polyp_free_close_up)
-        scene = self.scenes.of(sample)
-        view = (
-            close_up(scene, side, rng, often.wall_close_up, often.filling_polyp)
-            if near
-            else whole_view(scene, side, rng)
-        )
-        if rng.random() < often.camouflaged:
-            view = camouflage(view, rng)
-        return bend(view, rng) if rng.random() < often.bent else view
+        if rng.random() < (often.close_up if sample.mask else often.polyp_free_close_up):
+            return close_up(self.scenes.of(sample), side, rng, often.wall_close_up, often.filling_polyp)
+        return whole_view(self.scenes.of(sample), side, rng)
 
     def _retouched(self, view: Scene, sample: Sample, rng: Generator) -> Scene:
         often, donors = self.views, self.scenes.donors
@@ -116,12 +110,11 @@ class TrainingEpoch(Dataset[View]):
         tiles = [
             self._framed(drawn[index], (side + 1) // 2, rng) for index in rng.integers(len(drawn), size=4)
         ]
-        return Scene.tiled([self._recoloured(tile, rng) for tile in tiles], side)
+        return Scene.tiled([_recoloured(tile, rng) for tile in tiles], side)
 
-    def _recoloured(self, view: Scene, rng: Generator) -> Scene:
-        picture = recolour(view.picture, view.inside, rng)
-        is_odd = rng.random() < self.views.odd_colours
-        return replace(view, picture=distort_colours(picture, rng) if is_odd else picture)
+
+def _recoloured(view: Scene, rng: Generator) -> Scene:
+    return replace(view, picture=recolour(view.picture, view.inside, rng))
 
 
 def nearest_polyp(polyp: Image) -> Image:

@@ -18,7 +18,7 @@ def erase_polyp(view: Scene, rng: Generator) -> Scene:
     """The view with wall in place of its polyp, or unchanged when there is too little wall."""
     hole = _grown(view.polyp)
     covered = _covered(view, hole, rng) if 0 < (hole > 0).mean() < LARGEST else None
-    return view if covered is None else Scene(covered, np.zeros_like(view.polyp), view.inside)
+    return view if covered is None else view.retouched(covered, np.zeros_like(view.polyp))
 
 
 def mend_wall(view: Scene, rng: Generator) -> Scene:
@@ -27,7 +27,7 @@ def mend_wall(view: Scene, rng: Generator) -> Scene:
     centre, axes = (rng.uniform(*span, 2) * side for span in ((0.2, 0.8), (0.06, 0.18)))
     hole = cv2.ellipse(np.zeros_like(view.polyp), (centre.tolist(), (2 * axes).tolist(), 0), 255, cv2.FILLED)
     covered = None if (hole & _grown(view.polyp)).any() else _covered(view, hole, rng)
-    return view if covered is None else Scene(covered, view.polyp, view.inside)
+    return view if covered is None else view.retouched(covered, view.polyp)
 
 
 def _grown(polyp: Image) -> Image:

@@ -28,7 +28,7 @@ def close_up(scene: Scene, side: int, rng: Generator, of_wall: float = 0.5, fill
     window = rng.uniform(0.33, 0.8)
     if polyp.any() and rng.random() >= of_wall:
         window, aside = min(max(window, 1.5 * math.sqrt(polyp.mean())), 1), 0.42
-        if rng.random() < filling:
+        if filling and rng.random() < filling:
             window, aside = min(max(math.sqrt(polyp.mean() / rng.uniform(0.12, 0.65)), 0.3), 1), 0.25
         centre = np.argwhere(polyp).mean(0)[::-1] / 32 + rng.uniform(-aside, aside, 2) * window
     else:
@@ -41,16 +41,6 @@ def close_up(scene: Scene, side: int, rng: Generator, of_wall: float = 0.5, fill
     view = _look(scene, side, centre, window * np.exp(rng.uniform(-0.12, 0.12, 2)), rng.uniform(0, 360), rng)
     rim = _rims(side)[rng.integers(len(_rims(side)))]
     return replace(view, polyp=view.polyp & rim, inside=view.inside & rim)
-
-
-def bend(view: Scene, rng: Generator) -> Scene:
-    """The wall is soft, and no two lenses distort alike."""
-    side = len(view.picture)
-    shifts = rng.normal(0, 0.045 * side, (4, 4, 2)).astype(np.float32)
-    grid = np.dstack(np.meshgrid(*[np.arange(side, dtype=np.float32)] * 2))
-    x, y = cv2.split(grid + cv2.resize(shifts, (side, side), interpolation=cv2.INTER_CUBIC))
-    picture, polyp = (cv2.remap(layer, x, y, cv2.INTER_LINEAR) for layer in (view.picture, view.polyp))
-    return Scene(picture, polyp, cv2.remap(view.inside, x, y, cv2.INTER_NEAREST))
 
 
 def _look(scene: Scene, side: int, centre: Floats, window: Floats, angle: float, rng: Generator) -> Scene:

@@ -32,14 +32,6 @@ def recolour(picture: Image, inside: Image, rng: Generator) -> Image:
     return cv2.LUT(picture, curve.clip(0, 255).astype(np.uint8))
 
 
-def distort_colours(picture: Image, rng: Generator) -> Image:
-    """Beyond any real scope's, down to grey: shape and texture must then do."""
-    mixing = GREY + (np.eye(3) - GREY) * rng.uniform(0, 1.4) + rng.normal(0, 0.1, (3, 3))
-    picture = cv2.transform(picture, mixing / mixing.sum(1, keepdims=True).clip(0.7))
-    gammas = np.exp(rng.uniform(-0.3, 0.3) + rng.uniform(-0.2, 0.2, 3))
-    return cv2.LUT(picture, (255 * np.linspace(0, 1, 256)[:, None, None] ** gammas).astype(np.uint8))
-
-
 def add_glints(picture: Image, rng: Generator) -> Image:
     """Clusters of them, anywhere: a wet wall has them as a polyp does."""
     side, glints = len(picture), np.zeros(picture.shape[:2], np.uint8)

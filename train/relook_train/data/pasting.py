@@ -36,5 +36,5 @@ def paste_polyp(donor: Scene, view: Scene, rng: Generator) -> Scene:
             picture, polyp = view.picture.copy(), view.polyp.copy()
             blend = picture[place] + (recoloured - picture[place]) * opacity[..., None]
             picture[place], polyp[place] = blend.clip(0, 255), patch.polyp
-            return Scene(picture, polyp, view.inside)
+            return view.retouched(picture, polyp)
     return view
