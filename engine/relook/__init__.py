@@ -12,7 +12,7 @@ from relook.video.frame import RgbFrame
 from relook.vision.outlines import Outline
 from relook.vision.view import View
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Alert",
     "AlertKind",
