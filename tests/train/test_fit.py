@@ -53,8 +53,9 @@ def data(tmp_path_factory, demo_frames):
     for index in range(EXAMINING - 6, EXAMINING + 6):
         write_image(folder / f"demo/images/{index}.png", small[index])
         write_image(folder / f"demo/masks/{index}.png", fill_outlines(segment(small[index]), 480, 270))
+    for index in range(6):
+        write_image(folder / f"demo-clear/{index}.png", small[HEALTHY + index - 2])
     for index in range(4):
-        write_image(folder / f"demo-clear/{index}.png", small[HEALTHY + index])
         write_image(folder / f"demo-polyp/{index}.png", small[EXAMINING + index])
     (folder / "tiny.toml").write_text(RECIPE)
     return folder
@@ -77,7 +78,7 @@ def test_a_killed_run_resumes_and_ends_as_an_unbroken_one(data, tmp_path, relook
     torch.testing.assert_close(killed.network.state_dict(), unbroken.network.state_dict())
     rows = list(csv.DictReader((tmp_path / "killed/curves.csv").read_text().splitlines()))
     assert [int(row["epoch"]) for row in rows] == list(range(1, 9))
-    assert float(rows[-1]["loss"]) < float(rows[0]["loss"])
+    assert float(rows[-1]["validation_loss"]) < 0.9 * float(rows[0]["validation_loss"])
     assert cv2.imread(str(tmp_path / "killed/curves.png")) is not None
     assert load_model(tmp_path / "killed/model.onnx").origin["data"]["train"]["demo"] == 9
 
@@ -98,7 +99,8 @@ def test_two_processes_write_one_checkpoint_and_validate_as_one(data, tmp_path, 
     *_, together = csv.DictReader((tmp_path / "curves.csv").read_text().splitlines())
 
     recipe, trained = read_recipe(str(data / "tiny.toml")), load_trained(str(tmp_path / "last.ckpt"))
-    validation = split(data, recipe.protocol, recipe.hold_out, recipe.seed).validation
+    held_out = split(data, recipe.protocol, recipe.hold_out, recipe.seed).validation
+    validation = [sample for sample in held_out if sample.set_name != "demo-polyp"]
     assert len(validation) % 2, "an odd number, which Lightning pads"
     module = Training(trained.network, recipe, ([], validation), LOWEST_THRESHOLDS, {})
     trainer = lightning.Trainer("cpu", precision="bf16-mixed", logger=False, enable_progress_bar=False)
