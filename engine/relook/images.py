@@ -14,7 +14,8 @@ from relook.files import require_file, written_whole
 
 MAX_PIXELS = 8192 * 4320
 PHOTOMETRIC, SAMPLES, RGB = 262, 277, 2  # two TIFF tags, and a value of the first
-IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".jfif", ".tif", ".tiff", ".bmp", ".webp"})
+WRITTEN_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp"})
+IMAGE_SUFFIXES = WRITTEN_SUFFIXES | {".jfif"}
 
 
 def list_images(folder: Path) -> list[Path]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from relook.arrays import Image
 from relook.errors import RelookError
-from relook.images import IMAGE_SUFFIXES, write_image
+from relook.images import WRITTEN_SUFFIXES, write_image
 from relook_train.metrics import Overlap
 
 CASES, ACROSS, SIDE, CAPTION = 48, 2, 200, 26
@@ -19,7 +19,7 @@ ERROR_COLOURS = np.array([(0, 0, 0), (0, 0, 255), (255, 0, 0), (255, 255, 255)],
 
 class ErrorSheet:
     def __init__(self, path: Path) -> None:
-        if path.suffix.lower() not in IMAGE_SUFFIXES:
+        if path.suffix.lower() not in WRITTEN_SUFFIXES:
             raise RelookError(f"{path}: a sheet is a picture; end its name in .png or .jpg")
         self._path = path
         self._worst: list[tuple[tuple[float, float], Image]] = []

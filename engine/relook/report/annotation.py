@@ -8,7 +8,7 @@ import numpy as np
 
 from relook.arrays import Floats, Image
 from relook.errors import RelookError
-from relook.images import write_image
+from relook.images import WRITTEN_SUFFIXES, write_image
 from relook.observation import Observation
 from relook.report import wording
 from relook.report.marks import ALERT_COLOUR, OUTLINE_COLOUR, rim_arrow, shown_alert
@@ -37,7 +37,7 @@ def write_snapshot(frame: Frame, observation: Observation, path: Path) -> None:
     """The field alone, with its outlines."""
     if observation.view is View.NO_PICTURE:
         raise RelookError("There is no endoscopic picture to keep")
-    if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+    if path.suffix.lower() not in WRITTEN_SUFFIXES:
         raise RelookError(f"{path}: a snapshot's name ends in .png or .jpg")
     write_image(path, observation.field.crop(_outlined_field(frame, observation)), private=True)
 
