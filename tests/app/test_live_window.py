@@ -65,7 +65,8 @@ def test_a_whole_procedure_with_a_stall_and_a_restart(app, stream, small_demo):
         app.until_state("Analysis off")
 
     report = report_in(folder)
-    assert report["withdrawal_from"] > report["alerts"][0]["raised_at"] and len(report["treatments"]) == 1
+    # The key may have been pressed on the very frame that raised the alert.
+    assert report["withdrawal_from"] >= report["alerts"][0]["raised_at"] and len(report["treatments"]) == 1
     assert len(list(folder.glob("snapshot-*.png"))) == 1
     assert not any(path.stat().st_mode & 0o077 for path in (folder, *folder.iterdir()))
 

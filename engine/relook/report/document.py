@@ -71,11 +71,11 @@ class Report:
             "notice": NOTICE,
             "source": vars(self.source) | {"duration": _seconds(self.source.duration)},
             **vars(self.method),
-            "withdrawal_from": self.withdrawal_from,
+            "withdrawal_from": _seconds(self.withdrawal_from),
             "withdrawal": withdrawal
             and {"seconds": _seconds(withdrawal[0]), "clear_share": round(withdrawal[1], 3)},
             "unseen_stretches_checked": checked,
-            "unseen_stretches_from": self.stretches_from if checked else None,
+            "unseen_stretches_from": _seconds(self.stretches_from) if checked else None,
             "treatments": [[_seconds(start), _seconds(end)] for start, end in self.timeline.treatments()],
             "view_seconds": {view: _seconds(self.timeline.seconds(view)) for view in View},
             "findings": [finding_json(finding) for finding in self.findings],
@@ -127,10 +127,11 @@ def alert_json(alert: Alert) -> dict[str, Any]:
         "since": _seconds(alert.since),
         "raised_at": _seconds(alert.raised_at),
         "clock": alert.clock,
-        "resolved_at": None if alert.resolved_at is None else _seconds(alert.resolved_at),
+        "resolved_at": _seconds(alert.resolved_at),
         "dismissed": alert.dismissed,
     }
 
 
-def _seconds(time: float) -> float:
-    return round(time, 4)
+def _seconds(time: float | None) -> float | None:
+    """Every time goes through here, so that two events of one frame have the same."""
+    return None if time is None else round(time, 4)
