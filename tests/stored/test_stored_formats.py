@@ -18,6 +18,9 @@ def test_a_procedure_opens_whole(release):
     history = read_events(release).history
     report = json.loads(json.dumps(history.report(stored["source"]["name"]).to_json()))
     del stored["version"]
+    stored |= {
+        key: round(stored[key], 4) for key in ("withdrawal_from", "unseen_stretches_from")
+    }  # 0.2.0 did not
     assert {key: report[key] for key in stored} == stored
     assert stored["alerts"] and all(finding.portrait.jpeg() for finding in history.ledger.findings)
 
