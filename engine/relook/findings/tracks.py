@@ -15,12 +15,15 @@ KEEP_MARGIN = 2.5  # logits below the starting threshold on which a track lives
 DRAWN_FOR = 0.25  # seconds that a lost outline is still drawn, moving with the picture
 UNCONFIRMED_LIFE, CONFIRMED_LIFE = 0.15, 0.5  # seconds without an outline
 MAX_GROWTH = 2.5  # of the radius, between one outline and the next
+ANCHORED_FOR = 0.3  # seconds for which a track prefers the place of a stronger outline than its last
 BLIND_REACH = 0.08  # spans that a polyp may jump in a frame whose motion was lost
 
 
 @dataclass(eq=False)
 class Track:
     outline: Outline  # the last one, moved with the picture since
+    anchor: Outline  # the strongest recent one: an outline may merge with a fold's, and part from it again
+    anchored_at: float
     first_seen: float
     last_seen: float
     conviction: float = 0.0
@@ -29,6 +32,26 @@ class Track:
     is_confirmed: bool = False
     finding: int | None = None
     doubted_since: float | None = None  # whether it is an earlier finding
+
+    @classmethod
+    def begun(cls, outline: Outline, time: float) -> "Track":
+        return cls(outline, outline, time, time, time)
+
+    def follow(self, moment: Moment) -> None:
+        self.followed &= moment.motion is not None and moment.view is not View.WALL_CONTACT
+        if (motion := moment.motion) is not None:
+            self.outline, self.anchor = (
+                replace(one, points=motion.moved(one.points)) for one in (self.outline, self.anchor)
+            )
+
+    def claim(self, outline: Outline, moment: Moment) -> None:
+        if (
+            outline.score >= self.anchor.score
+            or not self.followed
+            or moment.is_after(self.anchored_at, ANCHORED_FOR)
+        ):
+            self.anchor, self.anchored_at = outline, moment.time
+        self.outline, self.last_seen, self.followed = outline, moment.time, True
 
     def is_drawn(self, moment: Moment) -> bool:
         return self.last_seen == moment.time or (
@@ -52,21 +75,34 @@ class Tracker:
         """The confirmed tracks that are alive at this moment."""
         self._tracks = [track for track in self._tracks if _survives(track, moment)]
         for track in self._tracks:
-            track.followed &= moment.motion is not None and moment.view is not View.WALL_CONTACT
-            if moment.motion is not None:
-                track.outline = replace(track.outline, points=moment.motion.moved(track.outline.points))
+            track.follow(moment)
 
         unclaimed = [] if moment.view is View.NO_PICTURE else list(moment.outlines)
-        pairs = [(_mismatch(t, outline, moment), t, outline) for t in self._tracks for outline in unclaimed]
+        pairs = [
+            (self._mismatch(t, outline, moment), t, outline) for t in self._tracks for outline in unclaimed
+        ]
         # Confirmed tracks choose first, so that a fragment cannot take a polyp's outline from it.
         for mismatch, track, outline in sorted(pairs, key=lambda pair: (not pair[1].is_confirmed, pair[0])):
             if mismatch <= 1 and track.last_seen < moment.time and outline in unclaimed:
                 unclaimed.remove(outline)
-                track.outline, track.last_seen, track.followed = outline, moment.time, True
-        self._tracks += [Track(outline, moment.time, moment.time) for outline in unclaimed]
+                track.claim(outline, moment)
+        self._tracks += [Track.begun(outline, moment.time) for outline in unclaimed]
         for track in self._tracks:
             self._weigh(track, moment)
         return [track for track in self._tracks if track.is_confirmed]
+
+    def _mismatch(self, track: Track, outline: Outline, moment: Moment) -> float:
+        """Up to 1 where the outline can be this track's, and up to a half where it fits the anchor."""
+        leeway = 0 if track.followed else BLIND_REACH * moment.field.span
+        is_weak = outline.score < track.anchor.score / 2
+        is_flood = outline.radius > MAX_GROWTH * track.anchor.radius and outline.score < self._start_threshold
+        if is_flood or (is_weak and MAX_GROWTH * outline.radius < track.outline.radius):
+            return 2
+        from_anchor, from_last = (
+            abs(outline.centre - earlier.centre) / (max(earlier.radius, outline.radius) + leeway)
+            for earlier in (track.anchor, track.outline)
+        )
+        return from_anchor / 2 if from_anchor <= 1 else (1 + from_last) / 2
 
     def _weigh(self, track: Track, moment: Moment) -> None:
         outlined = track.last_seen == moment.time
@@ -90,12 +126,3 @@ def _survives(track: Track, moment: Moment) -> bool:
     life = CONFIRMED_LIFE if track.is_confirmed and track.followed else UNCONFIRMED_LIFE
     # Waiting for the next frame is not the network's fault, or a slow machine would confirm nothing.
     return not moment.is_after(track.last_seen, life + moment.step)
-
-
-def _mismatch(track: Track, outline: Outline, moment: Moment) -> float:
-    """Up to 1 where the outline can be this track's."""
-    smaller, larger = sorted((track.outline.radius, outline.radius))
-    if larger > MAX_GROWTH * smaller and outline.score < track.outline.score / 2:
-        return 2
-    reach = larger + (0 if track.followed else BLIND_REACH * moment.field.span)
-    return abs(outline.centre - track.outline.centre) / reach
