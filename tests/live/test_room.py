@@ -1,19 +1,25 @@
 import json
 from contextlib import closing
+from dataclasses import replace
+from datetime import datetime
 
 import cv2
 import numpy as np
 import pytest
 
 from clips import EXAMINING, HEALTHY
+from flights import fly, glimpse
 from relook import RgbFrame, Settings, View
+from relook.findings.ledger import Ledger
+from relook.findings.records import Status
 from relook.live.carrying import carried
 from relook.live.room import Arrangement, Phase, Room
 from relook.record import journal
-from relook.record.events import EVENTS, read_events
+from relook.record.events import EVENTS, Changes, read_events, start_event
 from relook.report.annotation import annotate
 from relook.review.recording import Recording
 from relook.video.sources import open_video
+from relook.vision.portrait import Portrait
 
 
 class Scope:
@@ -142,6 +148,25 @@ def test_events_cut_anywhere_give_what_came_before_and_can_be_taken_up(scope, ru
         assert len(room.procedure.findings) == 1
     (report,) = reports(again)
     assert len(report["source"]["damage"]) == 1 and "went on" in report["source"]["damage"][0]
+
+
+def test_a_damaged_line_loses_no_other_finding_or_alert(tmp_path):
+    procedure = fly([*glimpse(0.8), *glimpse(-0.8), *glimpse(0.8j)], [0.8, -0.8, 0.8j])
+    pictured = [replace(record, portrait=Portrait.blank(1)) for record in procedure.ledger.records]
+    ledger, changes = Ledger(tuple(pictured[:3]), tuple(pictured[3:])), Changes(Ledger())
+    events = [start_event(datetime.now()), *changes.of_records(ledger)]
+    ledger.settle(2, Status.EXAMINED, 20)
+    events += changes.of_records(ledger)
+    for damaged, event in enumerate(events[1:7], 1):
+        lines = [json.dumps(one)[: 30 if at == damaged else None] for at, one in enumerate(events)]
+        (tmp_path / EVENTS).write_text("\n".join(lines))
+        history = read_events(tmp_path).history
+        kept = history.ledger
+        assert len(kept.records) == (6 if event["id"] == 2 else 5) and len(history.damage) == 1
+        assert kept.finding(2).status is Status.EXAMINED and kept.finding(2).portrait.jpeg()
+        for alert in kept.alerts:
+            kept.answer(alert.id, Status.DISMISSED, 30)
+        assert not any(alert.is_open for alert in kept.alerts)
 
 
 def test_events_that_a_full_disk_refused_are_written_later(scope, monkeypatch):

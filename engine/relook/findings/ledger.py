@@ -1,7 +1,10 @@
 """The findings and alerts of one procedure, and what becomes of them."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from operator import attrgetter
+from typing import TypeVar
 
 from relook.errors import RelookError
 from relook.findings.records import Alert, AlertKind, ExaminedBy, Finding, Status
@@ -9,11 +12,16 @@ from relook.vision.outlines import Outline
 from relook.vision.portrait import Portrait
 
 Mark = Callable[["Ledger", float], None]  # a user's word, given at that time
+Record = TypeVar("Record", bound=Finding | Alert)
+_ID = attrgetter("id")
 
 
 @dataclass
 class Ledger:
-    """Its tuples are replaced and never changed, so any thread may read them."""
+    """Its tuples are replaced and never changed, so any thread may read them.
+
+    They are in order of id. An id is missing where a stored procedure was damaged.
+    """
 
     findings: tuple[Finding, ...] = ()
     alerts: tuple[Alert, ...] = ()
@@ -22,22 +30,26 @@ class Ledger:
     def records(self) -> tuple[Finding | Alert, ...]:
         return *self.findings, *self.alerts
 
+    @property
+    def next_finding(self) -> int:
+        return _next_id(self.findings)
+
     def finding(self, finding_id: int) -> Finding:
-        if not 1 <= finding_id <= len(self.findings):
+        if (finding := with_id(self.findings, finding_id)) is None:
             raise RelookError(f"there is no finding {finding_id}")
-        return self.findings[finding_id - 1]
+        return finding
 
     def alert(self, alert_id: int) -> Alert:
-        if not 1 <= alert_id <= len(self.alerts):
+        if (alert := with_id(self.alerts, alert_id)) is None:
             raise RelookError(f"there is no alert {alert_id}")
-        return self.alerts[alert_id - 1]
+        return alert
 
     def enter(self, record: Finding | Alert) -> None:
         """A new one, or the latest state of an earlier one."""
         if isinstance(record, Finding):
-            self.findings = (*self.findings[: record.id - 1], record, *self.findings[record.id :])
+            self.findings = _entered(self.findings, record)
         else:
-            self.alerts = (*self.alerts[: record.id - 1], record, *self.alerts[record.id :])
+            self.alerts = _entered(self.alerts, record)
 
     def raise_alert(
         self,
@@ -50,8 +62,8 @@ class Ledger:
         clock: int | None = None,
     ) -> int:
         portrait.jpeg()  # lets its frame go
-        self.enter(Alert(len(self.alerts) + 1, kind, finding, since, time, clock, portrait, outline))
-        return len(self.alerts)
+        self.enter(Alert(_next_id(self.alerts), kind, finding, since, time, clock, portrait, outline))
+        return self.alerts[-1].id
 
     def resolve(self, alert_id: int, time: float, dismissed: bool = False) -> None:
         if (alert := self.alert(alert_id)).is_open:
@@ -70,7 +82,7 @@ class Ledger:
     def answer(self, alert_id: int, status: Status, time: float) -> None:
         """The user's word on an alert, and so on its finding if it has one."""
         alert = self.alert(alert_id)
-        if alert.finding is not None:
+        if alert.finding is not None and with_id(self.findings, alert.finding):
             self.settle(alert.finding, status, time)
         elif status is Status.MISSED:
             self._reopen(alert)
@@ -96,3 +108,17 @@ class Ledger:
                 self.enter(alert)
 
         return undo
+
+
+def with_id(records: tuple[Record, ...], wanted: int) -> Record | None:
+    index = bisect_left(records, wanted, key=_ID)
+    return records[index] if index < len(records) and records[index].id == wanted else None
+
+
+def _entered(records: tuple[Record, ...], record: Record) -> tuple[Record, ...]:
+    earlier = records[: bisect_left(records, record.id, key=_ID)]
+    return *earlier, record, *records[bisect_right(records, record.id, key=_ID) :]
+
+
+def _next_id(records: tuple[Record, ...]) -> int:
+    return records[-1].id + 1 if records else 1

@@ -174,7 +174,7 @@ class Procedure:
                 return None
         if isinstance(polyp, Verdict):
             may_alert = not is_at_examined_place(here, self._polyps, moment)
-            polyp = Polyp(len(self.findings) + 1, track, moment, may_alert)
+            polyp = Polyp(self.ledger.next_finding, track, moment, may_alert)
             self.ledger.enter(polyp.record())
         self._polyps = [polyp, *(other for other in self._polyps if other is not polyp)]
         if len(self._polyps) > REMEMBERED:

@@ -34,7 +34,7 @@ class Finding:
     examined_by: ExaminedBy | None
     time_in_view: float
     portrait: Portrait = field(compare=False, repr=False)  # its best frame
-    outline: Outline = field(compare=False, repr=False)  # in that frame
+    outline: Outline | None = field(compare=False, repr=False)  # in that frame, unless it was lost to damage
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from relook.errors import RelookError
-from relook.findings.ledger import Ledger
+from relook.findings.ledger import Ledger, with_id
 from relook.findings.records import Alert, AlertKind, ExaminedBy, Finding, Status
 from relook.images import png_as_text, png_from_text
 from relook.observation import Observation
@@ -131,18 +131,16 @@ class _Reader:
         return Observation(len(self.stored.history.frames), event["time"], *seen, None, "treating" in event)
 
     def _finding(self, event: Event) -> Finding:
-        portrait, outline = _picture(event, self.stored.history.ledger.findings)
-        if outline is None:
-            raise ValueError
+        picture = _picture(event, with_id(self.stored.history.ledger.findings, int(event["id"])))
         times = event["first_seen"], event["confirmed_at"], event["last_seen"]
         state = Status(event["status"]), event["examined_by"] and ExaminedBy(event["examined_by"])
-        return Finding(event["id"], *times, *state, event["time_in_view"], portrait, outline)
+        return Finding(int(event["id"]), *times, *state, event["time_in_view"], *picture)
 
     def _alert(self, event: Event) -> Alert:
-        picture = _picture(event, self.stored.history.ledger.alerts)
+        picture = _picture(event, with_id(self.stored.history.ledger.alerts, int(event["id"])))
         raised = event["finding"], event["since"], event["raised_at"], event["clock"]
         resolved = event["resolved_at"], event["dismissed"]
-        return Alert(event["id"], AlertKind(event["kind"]), *raised, *picture, *resolved)
+        return Alert(int(event["id"]), AlertKind(event["kind"]), *raised, *picture, *resolved)
 
 
 def _record_json(record: Finding | Alert) -> Event:
@@ -157,11 +155,11 @@ def _picture_json(record: Finding | Alert) -> dict[str, Any]:
     return {"time": portrait.time, "jpeg": jpeg, "outline": outline, **_field_json(portrait.field)}
 
 
-def _picture(event: Event, earlier: tuple[Finding | Alert, ...]) -> tuple[Portrait, Outline | None]:
-    if not 1 <= event["id"] <= len(earlier) + 1:
-        raise ValueError
+def _picture(event: Event, earlier: Finding | Alert | None) -> tuple[Portrait, Outline | None]:
     if not (picture := event.get("picture")):
-        return earlier[event["id"] - 1].portrait, earlier[event["id"] - 1].outline
+        time = event["best_frame_at" if "best_frame_at" in event else "since"]
+        # With no earlier one, the line that held its picture was damaged.
+        return (earlier.portrait, earlier.outline) if earlier else (Portrait.blank(time), None)
     portrait = Portrait(_field(picture), picture["time"], base64.b64decode(picture["jpeg"]))
     return portrait, picture["outline"] and _outline(picture["outline"])
 

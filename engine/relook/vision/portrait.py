@@ -21,6 +21,10 @@ class Portrait:
         """`content` draws a part of the frame, or is the JPEG."""
         self.field, self.time, self._content = field, time, content
 
+    @classmethod
+    def blank(cls, time: float) -> "Portrait":
+        return cls(Field.whole(8, 8), time, encode_image(np.zeros((8, 8, 3), np.uint8), ".jpg"))
+
     def jpeg(self) -> bytes:
         """Any thread may call this."""
         content = self._content
