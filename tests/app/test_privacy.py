@@ -1,4 +1,6 @@
+import base64
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -87,6 +89,7 @@ def test_outputs_hold_no_panel_room_audio_or_metadata(relook, tmp_path, demo_fra
     screens = [frame.copy() for frame in demo_frames[EXAMINING : EXAMINING + 8]]
     for screen in screens:
         cv2.putText(screen, PATIENT, (30, 400), cv2.FONT_HERSHEY_SIMPLEX, 2, (255, 255, 255), 4)
+        cv2.putText(screen, PATIENT, (700, 200), cv2.FONT_HERSHEY_SIMPLEX, 1, (0, 255, 0), 2)
     clip = encoded("clip.mp4", first=audio)(tmp_path, screens + [room] * 2)
     relook("analyze", clip, "--out", tmp_path / "out", "--video")
     assert PATIENT.encode() in clip.read_bytes()
@@ -99,6 +102,10 @@ def test_outputs_hold_no_panel_room_audio_or_metadata(relook, tmp_path, demo_fra
         and shown[4][300:450, 600:].max() > 99
         and shown[-1][100:600].max() < 16
     )
+    page = (tmp_path / "out/clip/report.html").read_text()
+    jpeg = base64.b64decode(re.search(r"image/jpeg;base64,([\w+/=]+)", page)[1])
+    for picture in (shown[0], cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)):
+        assert not cv2.inRange(picture, (0, 190, 0), (40, 255, 40)).any()
 
 
 def test_a_checkpoint_that_holds_code_is_refused_and_not_run(tmp_path):

@@ -13,7 +13,7 @@ from relook.observation import Observation
 from relook.report import wording
 from relook.report.marks import ALERT_COLOUR, OUTLINE_COLOUR, rim_arrow, shown_alert
 from relook.video.frame import Frame
-from relook.vision.field import tissue_only
+from relook.vision.redaction import Redactor
 from relook.vision.view import View
 
 GREY, BLACK = (200, 200, 200), (0, 0, 0)
@@ -24,10 +24,10 @@ class AnnotatedVideo:
     def __init__(self, path: Path, rate: float) -> None:
         from relook.video.writer import VideoWriter
 
-        self._writer = VideoWriter(path, rate)
+        self._writer, self._redactor = VideoWriter(path, rate), Redactor()
 
     def write(self, frame: Frame, observation: Observation) -> None:
-        self._writer.write(annotate(frame, observation), frame.time)
+        self._writer.write(annotate(frame, observation, self._redactor), frame.time)
 
     def close(self) -> None:
         self._writer.close()
@@ -39,17 +39,18 @@ def write_snapshot(frame: Frame, observation: Observation, path: Path) -> None:
         raise RelookError("There is no endoscopic picture to keep")
     if path.suffix.lower() not in WRITTEN_SUFFIXES:
         raise RelookError(f"{path}: a snapshot's name ends in .png or .jpg")
-    write_image(path, observation.field.crop(_outlined_field(frame, observation)), private=True)
+    write_image(path, observation.field.crop(_outlined_field(frame, observation, Redactor())), private=True)
 
 
-def _outlined_field(frame: Frame, observation: Observation) -> Image:
+def _outlined_field(frame: Frame, observation: Observation, redactor: Redactor) -> Image:
     (width, height), field = observation.screen, observation.field
     screen = np.zeros((height, width, 3), np.uint8)
     if observation.view is not View.NO_PICTURE:  # it may be the room
         area = field.crop(screen)
         # A recording keeps its first size, even where the source changed.
         whole = replace(frame, width=width, height=height)
-        area[:] = tissue_only(field.blank_outside(whole.part(field.box, area.shape[1], area.shape[0])))
+        picture = field.blank_outside(whole.part(field.box, area.shape[1], area.shape[0]))
+        area[:] = redactor.tissue_only(picture, frame.time)
     weight = max(round(field.span / 360), 1)
     for outline in observation.outlines:
         for colour, thickness in ((BLACK, weight + 2), (OUTLINE_COLOUR, weight)):
@@ -57,8 +58,8 @@ def _outlined_field(frame: Frame, observation: Observation) -> Image:
     return screen
 
 
-def annotate(frame: Frame, observation: Observation) -> Image:
-    screen, field = _outlined_field(frame, observation), observation.field
+def annotate(frame: Frame, observation: Observation, redactor: Redactor | None = None) -> Image:
+    screen, field = _outlined_field(frame, observation, redactor or Redactor()), observation.field
     if alert := shown_alert(observation):
         if clock := observation.directions.get(alert.id):
             arrow = _fixed(rim_arrow(field, clock))

@@ -108,13 +108,6 @@ def find_field(screen: Image) -> Field:
     return Field.on_screen(grid, width, height)
 
 
-def tissue_only(picture: Image) -> Image:
-    """For stored pictures: a steady field lags a change of layout, and may take in a patient's name."""
-    field, alone = find_field(picture), np.zeros_like(picture)
-    field.crop(alone)[:] = field.blank_outside(field.crop(picture))
-    return alone
-
-
 def lit_area(grid: Image) -> Image | None:
     """Mask the endoscopic picture on a point-sampled screen; averaging would merge text into blocks."""
     red, green, blue = cv2.split(grid)

@@ -6,7 +6,8 @@ import numpy as np
 
 from relook.arrays import Box, Image
 from relook.images import encode_image
-from relook.vision.field import Field, tissue_only
+from relook.vision.field import Field
+from relook.vision.redaction import Redactor
 
 LONGEST_SIDE = 560
 
@@ -33,5 +34,5 @@ class Portrait:
                 int
             )
             picture = self.field.blank_outside(content(self.field.box, int(width), int(height)))
-            self._content = content = encode_image(tissue_only(picture), ".jpg")
+            self._content = content = encode_image(Redactor().tissue_only(picture), ".jpg")
         return content
