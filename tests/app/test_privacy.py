@@ -4,6 +4,7 @@ import re
 import socket
 import subprocess
 import sys
+import time
 
 import av
 import cv2
@@ -15,6 +16,7 @@ from recorders import PATIENT, audio, encoded
 from relook import RelookError, load_model
 from relook.live.capture import Capture
 from relook.video.sources import open_video
+from rtsp import camera
 
 # Python's own sockets raise these audit events; FFmpeg's are checked by the playlist tests below.
 WATCHED = """
@@ -80,6 +82,17 @@ def test_a_stream_cannot_send_relook_to_another_address(bystander, answer, monke
                 viewer.recv(4096)
                 viewer.sendall(f"HTTP/1.0 {answer.format(bystander)}".encode())
         capture.stop()
+
+
+@pytest.mark.parametrize("has_login", [False, True])
+def test_an_rtsp_redirect_is_not_followed(bystander, has_login):
+    with camera(has_login=has_login, moved_to=bystander.replace("http", "rtsp")) as address:
+        capture = Capture(address, None, print)
+        capture.start()
+        while not capture.fault:
+            time.sleep(0.02)
+        capture.stop()
+    assert "redirects" in capture.fault
 
 
 def test_outputs_hold_no_panel_room_audio_or_metadata(relook, tmp_path, demo_frames):

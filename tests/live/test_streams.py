@@ -14,6 +14,7 @@ import pytest
 from clips import write_clip
 from relook.images import encode_image
 from relook.live.capture import Capture
+from rtsp import camera
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +69,13 @@ def test_udp_joined_between_key_frames_and_restarted_keeps_one_clock(tmp_path, p
     frames = [one.frame for one in frames]
     assert all(frame.time < later.time for frame, later in pairwise(frames))
     assert frames[-1].time - frames[before - 1].time > 2 and (frames[0].width, frames[0].height) == (320, 180)
+
+
+def test_rtsp_behind_a_login(tmp_path, pictures):
+    with camera(write_clip(tmp_path / "a.ts", pictures)) as address, captured(address) as (_, take):
+        frames = [one.frame for one in take(20)]
+    assert np.abs(frames[5].rgb().astype(int) - pictures[5]).mean() < 3
+    assert frames[15].time - frames[5].time == pytest.approx(10 / 30, abs=0.01)
 
 
 def test_a_cameras_mjpeg_over_http(pictures):

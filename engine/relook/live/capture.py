@@ -12,6 +12,7 @@ import av
 from av.container import InputContainer
 
 from relook.errors import RelookError
+from relook.live.redirects import USUAL_PORTS, refuse_redirect
 from relook.video import devices
 from relook.video.addresses import PROTOCOLS, scheme_of, without_secrets
 from relook.video.decoding import CONTAINERS, USUAL_RATE, FrameMaker, choose_stream
@@ -130,6 +131,8 @@ class Capture:
         if self._scheme:
             options = STREAM_OPTIONS | {"protocol_whitelist": PROTOCOLS[self._scheme]}
             address = self._scheme + self._source[len(self._scheme) :]
+            if self._scheme in USUAL_PORTS:
+                refuse_redirect(address, OPEN_TIMEOUT)
             return _open_input(address, None, options)
         if self.mode:
             return self._open_device(self.mode)
