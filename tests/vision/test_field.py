@@ -97,6 +97,11 @@ def test_the_field_follows_a_change_of_layout(tissue):
     assert fields[-1].box == pytest.approx((560, 20, 1240, 700), abs=8)
 
 
+def test_a_field_that_moves_is_followed_at_once(tissue):
+    fields = followed([processor_screen(tissue)] * 10 + [processor_screen(tissue, left=440)] * 4)
+    assert fields[-1].box == pytest.approx((440, 20, 1120, 700), abs=8)
+
+
 def test_a_portrait_leaves_out_the_text_even_while_the_field_lags(tissue):
     lagging = find_field(cv2.resize(tissue, (1280, 720)))
     jpeg = Portrait(lagging, 0, RgbFrame.of(processor_screen(tissue), 0).part).jpeg()

@@ -12,6 +12,7 @@ from relook.vision.view import View, judge_view
 LOOK_EVERY = 0.2  # seconds
 SLACK = 0.015  # of the field's area; a smaller change is not worth moving for
 NEW_LAYOUT = 0.25  # with this much of the field gone, the screen has probably changed
+MOVED = 0.1  # with this much gone and as much new, it surely has
 FILLS_CHOSEN = 0.75  # of the user's box; a round field fills 0.79
 MEMORY, MEMORY_OF_OLD_LAYOUT = 30.0, 2.0  # seconds for which a dark part stays in the field
 
@@ -59,6 +60,8 @@ class FieldTracker:
         gained, lost = np.count_nonzero(seen & ~self._area), np.count_nonzero(self._area & ~seen)
         if max(gained, lost) > SLACK * size and not _shows_tissue(Field.on_screen(lit, *self._screen), frame):
             return
+        if min(gained, lost) > MOVED * size:
+            self._last_lit[:] = -np.inf
         self._last_lit[seen] = frame.time
         memory = MEMORY_OF_OLD_LAYOUT if lost > NEW_LAYOUT * size else MEMORY
         self._last_lit[self._last_lit < frame.time - memory] = -np.inf
