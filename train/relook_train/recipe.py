@@ -78,9 +78,11 @@ class Recipe(Section):
         return self.closing.views if epoch >= self.epochs - self.closing.epochs else self.views
 
     @pydantic.model_validator(mode="after")
-    def _can_imitate(self) -> "Recipe":
+    def _fits_together(self) -> "Recipe":
         if self.imitation and not isinstance(self.architecture, Light):
             raise ValueError("imitation needs the light architecture")
+        if self.closing.views.repeats not in (1, self.views.repeats):
+            raise ValueError("closing.views.repeats: every epoch has the length that views.repeats gives")
         return self
 
 
