@@ -54,6 +54,8 @@ def test_a_whole_procedure_with_a_stall_and_a_restart(app, stream, small_demo):
         app.press("T")
         app.until_phase("Treating")
         assert live.view.scene.status.banner == "Treating" and not live.phase.timer.isVisible()
+        analysed = live.assistant.frames_analysed
+        app.until(lambda: live.assistant.frames_analysed > analysed + 1)  # or the treatment has no length
         app.press("U")
         app.until_phase("Withdrawal")
         app.press("S")

@@ -164,6 +164,7 @@ def test_a_damaged_line_loses_no_other_finding_or_alert(tmp_path):
         kept = history.ledger
         assert len(kept.records) == (6 if event["id"] == 2 else 5) and len(history.damage) == 1
         assert kept.finding(2).status is Status.EXAMINED and kept.finding(2).portrait.jpeg()
+        assert kept.next_finding == 4
         for alert in kept.alerts:
             kept.answer(alert.id, Status.DISMISSED, 30)
         assert not any(alert.is_open for alert in kept.alerts)

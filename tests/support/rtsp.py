@@ -10,7 +10,7 @@ from http.client import parse_headers
 
 import av
 
-USER, PASSWORD = "nurse", "s3cret"
+USER, PASSWORD = "nurse", "s3[crä]t@"
 DESCRIPTION = (
     "v=0\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\n"
     "a=fmtp:96 packetization-mode=1\r\na=control:0\r\n"

@@ -102,6 +102,12 @@ def test_a_field_that_moves_is_followed_at_once(tissue):
     assert fields[-1].box == pytest.approx((440, 20, 1120, 700), abs=8)
 
 
+def test_a_shadow_that_changes_sides_does_not_keep_moving_the_field(tissue):
+    left, right = processor_screen(tissue), processor_screen(tissue)
+    left[:, 560:710] = right[:, 1090:] = 0
+    assert len(set(followed(([left] * 5 + [right] * 5) * 4)[15:])) == 1
+
+
 def test_a_portrait_leaves_out_the_text_even_while_the_field_lags(tissue):
     lagging = find_field(cv2.resize(tissue, (1280, 720)))
     jpeg = Portrait(lagging, 0, RgbFrame.of(processor_screen(tissue), 0).part).jpeg()

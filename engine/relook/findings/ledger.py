@@ -32,7 +32,7 @@ class Ledger:
 
     @property
     def next_finding(self) -> int:
-        return _next_id(self.findings)
+        return max([_next_id(self.findings), *((alert.finding or 0) + 1 for alert in self.alerts)])
 
     def finding(self, finding_id: int) -> Finding:
         if (finding := with_id(self.findings, finding_id)) is None:

@@ -1,25 +1,30 @@
 """FFmpeg follows an RTSP redirect to any host, with no setting against it. So the server is asked first."""
 
 import base64
+import hashlib
 import itertools
+import re
+import secrets
 import socket
 import ssl
+import time
 from http.client import HTTPMessage, parse_headers
-from urllib import request
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 from relook.errors import RelookError
 
 USUAL_PORTS = {"rtsp": 554, "rtsps": 322}
 LONGEST_ANSWER = 2**16
+RELEASED_AFTER = 0.2  # seconds; a camera that takes one viewer needs a moment to see that it has gone
+
+_LOGIN = re.compile(r"(?<=://)([^/?#]*)@")
 
 
 def refuse_redirect(address: str, timeout: float) -> None:
-    """Opens the conversation as FFmpeg will. Any other fault of the server's is left for FFmpeg to name."""
-    parts = urlsplit(address)
-    target = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    """Opens the conversation as FFmpeg will. A refusal of any other kind is left for FFmpeg to name."""
+    login, target = _LOGIN.search(address), _LOGIN.sub("", address, 1)
     numbers = itertools.count(1)
-    with _connected(parts, timeout) as server, server.makefile("rb") as answers:
+    with _connected(target, timeout) as server, server.makefile("rb") as answers:
 
         def ask(method: str, *headers: str) -> HTTPMessage:
             lines = f"{method} {target} RTSP/1.0", f"CSeq: {next(numbers)}", *headers, "", ""
@@ -32,12 +37,19 @@ def refuse_redirect(address: str, timeout: float) -> None:
 
         ask("OPTIONS")
         challenges = ask("DESCRIBE", "Accept: application/sdp").get_all("WWW-Authenticate")
-        if challenges and parts.username:
-            ask("DESCRIBE", "Accept: application/sdp", f"Authorization: {_login(parts, target, challenges)}")
+        if challenges and login:
+            proof = _authorization(unquote(login[1]), target, challenges)
+            ask("DESCRIBE", "Accept: application/sdp", f"Authorization: {proof}")
+    time.sleep(RELEASED_AFTER)
 
 
-def _connected(parts: SplitResult, timeout: float) -> socket.socket:
-    plain = socket.create_connection((parts.hostname, parts.port or USUAL_PORTS[parts.scheme]), timeout)
+def _connected(target: str, timeout: float) -> socket.socket:
+    try:
+        parts = urlsplit(target)
+        port = parts.port or USUAL_PORTS[parts.scheme]
+    except ValueError:
+        raise RelookError("The address is malformed; in a password, write / ? # as %2F %3F %23") from None
+    plain = socket.create_connection((parts.hostname, port), timeout)
     if parts.scheme == "rtsp":
         return plain
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -45,17 +57,25 @@ def _connected(parts: SplitResult, timeout: float) -> socket.socket:
     return tls.wrap_socket(plain, server_hostname=parts.hostname)
 
 
-def _login(parts: SplitResult, target: str, challenges: list[str]) -> str:
-    user, password = unquote(parts.username or ""), unquote(parts.password or "")
-    digests = [
-        request.parse_keqv_list(request.parse_http_list(terms))
-        for kind, _, terms in (challenge.partition(" ") for challenge in challenges)
-        if kind.lower() == "digest"
-    ]
-    if not digests:
-        return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
-    passwords, asked = request.HTTPPasswordMgrWithDefaultRealm(), request.Request(target, method="DESCRIBE")
-    passwords.add_password(None, target, user, password)
-    asked.selector = target  # RTSP signs the whole address
-    terms = digests[0] | {"algorithm": "MD5"}  # the one that FFmpeg and urllib share
-    return f"Digest {request.HTTPDigestAuthHandler(passwords).get_authorization(asked, terms)}"
+def _authorization(login: str, target: str, challenges: list[str]) -> str:
+    """RFC 2617. urllib's own takes only ASCII, and stricter challenges than cameras send."""
+    digest = next((one for one in challenges if one.lower().startswith("digest")), None)
+    if digest is None:
+        return "Basic " + base64.b64encode(login.encode()).decode()
+    terms = {name.lower(): value.strip('"') for name, value in re.findall(r'(\w+)=("[^"]*"|[^,\s]*)', digest)}
+    (user, _, password), realm, nonce = login.partition(":"), terms.get("realm", ""), terms.get("nonce", "")
+    counted = {"nc": "00000001", "cnonce": secrets.token_hex(8), "qop": "auth"} if terms.get("qop") else {}
+    secret = _md5(user, realm, password)
+    if terms.get("algorithm", "").lower() == "md5-sess":
+        secret = _md5(secret, nonce, counted.get("cnonce", ""))
+    response = _md5(secret, nonce, *counted.values(), _md5("DESCRIBE", target))
+    fields = {"username": user, "realm": realm, "nonce": nonce, "uri": target, "response": response} | counted
+    fields |= {name: terms[name] for name in ("opaque", "algorithm") if name in terms}
+    return "Digest " + ", ".join(
+        f"{name}={value}" if name in ("nc", "qop", "algorithm") else f'{name}="{value}"'
+        for name, value in fields.items()
+    )
+
+
+def _md5(*parts: str) -> str:
+    return hashlib.md5(":".join(parts).encode(), usedforsecurity=False).hexdigest()

@@ -24,6 +24,10 @@ from relook.vision.view import View
 
 FORMAT = 1
 EVENTS = "events.jsonl"
+UNKNOWN_METHOD = Method(
+    dict.fromkeys(("name", "digest", "runtime", "precision"), "unknown"),
+    dict.fromkeys(("sensitivity", "threshold", "examined_after")),
+)
 
 Event = dict[str, Any]
 
@@ -95,6 +99,7 @@ def read_events(folder: Path) -> Stored:
                     f"an event at {reader.stored.history.end:.0f} s is damaged"
                 )
     history = reader.stored.history
+    history.method = history.method or (UNKNOWN_METHOD if history.damage else None)
     history.damage = list(dict.fromkeys(history.damage))
     return reader.stored
 

@@ -12,7 +12,7 @@ from relook.vision.view import View, judge_view
 LOOK_EVERY = 0.2  # seconds
 SLACK = 0.015  # of the field's area; a smaller change is not worth moving for
 NEW_LAYOUT = 0.25  # with this much of the field gone, the screen has probably changed
-MOVED = 0.1  # with this much gone and as much new, it surely has
+MOVED = 0.1  # with this much gone and as much that was never lit, it surely has
 FILLS_CHOSEN = 0.75  # of the user's box; a round field fills 0.79
 MEMORY, MEMORY_OF_OLD_LAYOUT = 30.0, 2.0  # seconds for which a dark part stays in the field
 
@@ -23,7 +23,7 @@ class FieldTracker:
     def __init__(self, chosen: Shares | None = None) -> None:
         self.chosen = chosen  # the user's box, within which only the shape is still found
         self._field: Field | None = None
-        self._area = np.zeros((0, 0), bool)
+        self._area = self._ever_lit = np.zeros((0, 0), bool)
         self._last_lit = np.zeros((0, 0))
         self._screen = (0, 0)
         self._looked_at = -np.inf
@@ -32,7 +32,7 @@ class FieldTracker:
         """The field so far; the whole frame until an endoscopic picture has been seen."""
         if self._screen != (frame.width, frame.height):
             self._screen, self._field = (frame.width, frame.height), None
-            self._area = np.zeros(grid_size(*self._screen)[::-1], bool)
+            self._area = self._ever_lit = np.zeros(grid_size(*self._screen)[::-1], bool)
             self._last_lit = np.full(self._area.shape, -np.inf)
         if self._field is None or not self._area.any() or frame.time - self._looked_at >= LOOK_EVERY:
             self._looked_at = frame.time
@@ -60,9 +60,9 @@ class FieldTracker:
         gained, lost = np.count_nonzero(seen & ~self._area), np.count_nonzero(self._area & ~seen)
         if max(gained, lost) > SLACK * size and not _shows_tissue(Field.on_screen(lit, *self._screen), frame):
             return
-        if min(gained, lost) > MOVED * size:
+        if min(np.count_nonzero(seen & ~self._ever_lit), lost) > MOVED * size:
             self._last_lit[:] = -np.inf
-        self._last_lit[seen] = frame.time
+        self._last_lit[seen], self._ever_lit = frame.time, self._ever_lit | seen
         memory = MEMORY_OF_OLD_LAYOUT if lost > NEW_LAYOUT * size else MEMORY
         self._last_lit[self._last_lit < frame.time - memory] = -np.inf
         area = np.isfinite(self._last_lit)

@@ -7,7 +7,9 @@ import numpy as np
 from relook.arrays import Box, Image
 from relook.images import encode_image
 from relook.vision.field import Field
+from relook.vision.lettering import SEARCHED_SIDES
 from relook.vision.redaction import Redactor
+from relook.vision.scaling import rescale
 
 LONGEST_SIDE = 560
 
@@ -30,9 +32,12 @@ class Portrait:
         """Any thread may call this."""
         content = self._content
         if not isinstance(content, bytes):
-            width, height = np.rint(self.field.size * min(LONGEST_SIDE / self.field.size.max(), 1)).astype(
-                int
-            )
-            picture = self.field.blank_outside(content(self.field.box, int(width), int(height)))
-            self._content = content = encode_image(Redactor().tissue_only(picture), ".jpg")
+            # Small lettering can still be read at a size where it is no longer found.
+            drawn = self.field.blank_outside(content(self.field.box, *self._within(max(SEARCHED_SIDES))))
+            picture = rescale(Redactor().tissue_only(drawn), *self._within(LONGEST_SIDE))
+            self._content = content = encode_image(picture, ".jpg")
         return content
+
+    def _within(self, longest: int) -> list[int]:
+        size = self.field.size
+        return [max(round(side * min(longest / size.max(), 1)), 1) for side in size]
