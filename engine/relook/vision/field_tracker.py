@@ -12,7 +12,7 @@ from relook.vision.view import View, judge_view
 LOOK_EVERY = 0.2  # seconds
 SLACK = 0.015  # of the field's area; a smaller change is not worth moving for
 NEW_LAYOUT = 0.25  # with this much of the field gone, the screen has probably changed
-MOVED = 0.1  # with this much gone and as much that was never lit, it surely has
+MOVED = 0.05  # with this much gone and as much that was never lit, it surely has
 FILLS_CHOSEN = 0.75  # of the user's box; a round field fills 0.79
 MEMORY, MEMORY_OF_OLD_LAYOUT = 30.0, 2.0  # seconds for which a dark part stays in the field
 
