@@ -45,9 +45,10 @@ def find_lettering(picture: Image) -> list[Box]:
 
 def _strokes(green: Image) -> Iterator[tuple[Image, float]]:
     """Masks of the light and of the dark ones, each with the scale at which it was made."""
-    for side in {min(side, max(green.shape)) for side in SEARCHED_SIDES}:
+    small = green
+    for side in dict.fromkeys(min(side, max(green.shape)) for side in SEARCHED_SIDES):
         scale = max(green.shape) / side
-        small = rescale(green, *(max(round(length / scale), 2) for length in green.shape[::-1]))
+        small = rescale(small, *(max(round(length / scale), 2) for length in green.shape[::-1]))
         for standing_out in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT):
             contrast = cv2.morphologyEx(small, standing_out, _WIDER_THAN_A_STROKE)
             yield (contrast >= CONTRAST).view(np.uint8), scale
@@ -55,6 +56,8 @@ def _strokes(green: Image) -> Iterator[tuple[Image, float]]:
 
 def _lines(strokes: Image, needed: Evidence) -> Iterator[Box]:
     starts = cv2.subtract(strokes[:, 1:], strokes[:, :-1])
+    if cv2.reduce(starts, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).max() < needed.in_line:
+        return
     in_three_rows = cv2.boxFilter(starts, -1, (WINDOW, 3), normalize=False, borderType=cv2.BORDER_CONSTANT)
     busy = (in_three_rows >= 3 * needed.in_window).view(np.uint8)
     for contour in cv2.findContours(busy, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:

@@ -19,8 +19,9 @@ class Redactor:
     def tissue_only(self, picture: Image, time: float = 0.0) -> Image:
         """The field is found afresh: a steady one lags a change of layout, and may take in a panel."""
         field, alone = find_field(picture), np.zeros_like(picture)
-        covered = picture.copy()
-        for left, top, right, bottom in self._lettering(picture, time):
+        lines = self._lettering(picture, time)
+        covered = picture.copy() if lines else picture
+        for left, top, right, bottom in lines:
             covered[top:bottom, left:right] = BAR
         field.crop(alone)[:] = field.blank_outside(field.crop(covered))
         return alone
