@@ -27,8 +27,8 @@ def install_qt_libraries() -> None:
 
 def print_gpu_extra() -> None:
     """The extra that serves this machine's NVIDIA card, if it has one."""
-    from relook.runtimes.nvidia import find_gpu
-    from relook.runtimes.tensorrt_packages import extra_for
+    from relook.inference.nvidia import find_gpu
+    from relook.inference.tensorrt_packages import extra_for
 
     if (gpu := find_gpu()) and (extra := extra_for(gpu)):
         print(extra)

@@ -10,9 +10,9 @@ import relook
 import relook_assets
 from relook.console import run_command, stderr
 from relook.errors import RelookError
+from relook.inference import RUNTIMES
+from relook.inference.failover import RuntimeSpec
 from relook.report.wording import NOTICE
-from relook.runtimes import RUNTIMES
-from relook.runtimes.failover import Choice
 from relook.settings import SENSITIVITIES, Settings, read_clock
 from relook_app.window.overrides import Overrides
 
@@ -71,7 +71,7 @@ def demo(
     runtime: Runtime = AUTO,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    from relook.runtimes.base import cache_folder
+    from relook.inference.base import cache_folder
     from relook_app.commands.window import replay_in_window
     from relook_app.window.display import NO_DISPLAY, display_fault
 
@@ -158,7 +158,7 @@ def analyze(
         videos, manifest = [path.absolute() for path in videos or ()], manifest and manifest.absolute()
         out, model = out.absolute(), str(Path(model).absolute()) if Path(model).is_file() else model
     jobs = plan(videos or [], manifest, Job(Path(), out, settings, None, video, frame_rate))
-    raise typer.Exit(int(not analyze_all(jobs, out, Choice(model, str(runtime)), ray)))
+    raise typer.Exit(int(not analyze_all(jobs, out, RuntimeSpec(model, str(runtime)), ray)))
 
 
 @app.command()
@@ -174,7 +174,7 @@ def segment(
     """Write a mask for each picture: 255 where the app would outline, 0 elsewhere."""
     from relook_app.commands.segment import segment_images
 
-    raise typer.Exit(int(not segment_images(inputs, out, Choice(model, runtime), sensitivity)))
+    raise typer.Exit(int(not segment_images(inputs, out, RuntimeSpec(model, runtime), sensitivity)))
 
 
 @app.command()
@@ -198,7 +198,7 @@ def bench(
     if window:
         run_window_benchmark(video, Overrides(model, str(runtime)), seconds, as_json)
     else:
-        run_benchmark(None if synthetic else video, Choice(model, runtime), as_json)
+        run_benchmark(None if synthetic else video, RuntimeSpec(model, runtime), as_json)
 
 
 @app.command("compile")
@@ -207,7 +207,7 @@ def compile_model(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="By default, the engine cache.")] = None,
 ) -> None:
     """Build a TensorRT engine."""
-    from relook.runtimes.tensorrt_engines import compile_engine
+    from relook.inference.tensorrt_engines import compile_engine
 
     stderr.print(f"Wrote {compile_engine(relook.load_model('accurate' if model == 'auto' else model), out)}")
 

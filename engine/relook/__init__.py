@@ -4,13 +4,13 @@ from relook.analyser import Analyser
 from relook.api import analyze, segment
 from relook.errors import RelookError
 from relook.findings.records import Alert, AlertKind, ExaminedBy, Finding, Status
-from relook.model import load_model
+from relook.inference import open_runtime
+from relook.inference.model import load_model
 from relook.observation import Observation
-from relook.runtimes import open_runtime
+from relook.perception.outlines import Outline
+from relook.perception.view import View
 from relook.settings import Settings
 from relook.video.frame import RgbFrame
-from relook.vision.outlines import Outline
-from relook.vision.view import View
 
 __version__ = "0.3.0"
 __all__ = [

@@ -11,25 +11,25 @@ from relook.errors import RelookError
 from relook.findings.moment import Moment
 from relook.findings.procedure import Procedure
 from relook.findings.tracks import keep_threshold
+from relook.inference import Runtime
 from relook.observation import Observation
-from relook.overlap import ahead, in_lanes
-from relook.runtimes import Runtime
+from relook.perception.detail import Detail
+from relook.perception.field import FieldOfView
+from relook.perception.field_tracker import FieldTracker
+from relook.perception.motion import MotionEstimator
+from relook.perception.outlines import Outline, find_outlines
+from relook.perception.recognition import Appearance
+from relook.perception.thumbnail import Thumbnail
+from relook.perception.view import FreezeDetector, View, judge_view
+from relook.prefetch import ahead, in_parallel
 from relook.settings import Settings
 from relook.video.frame import Frame
-from relook.vision.detail import Detail
-from relook.vision.field import Field
-from relook.vision.field_tracker import FieldTracker
-from relook.vision.motion import MotionEstimator
-from relook.vision.outlines import Outline, find_outlines
-from relook.vision.portrait import Portrait
-from relook.vision.recognition import Appearance
-from relook.vision.view import FreezeDetector, View, judge_view
 
 
 @dataclass(frozen=True)
 class Prepared:
     frame: Frame
-    field: Field
+    field: FieldOfView
     picture: Image
 
 
@@ -54,7 +54,7 @@ class Analyser:
         """Every frame of a recording, with the steps overlapped."""
         with (
             closing(ahead(map(self.prepare, frames))) as ready,
-            closing(in_lanes(self.infer, ready, self.runtime.lanes)) as inferred,
+            closing(in_parallel(self.infer, ready, self.runtime.streams)) as inferred,
         ):
             for current, following in pairwise(chain(inferred, [None])):
                 assert current is not None
@@ -87,7 +87,7 @@ class Analyser:
         if self.is_still and view in (View.CLEAR, View.BLURRED):
             view = View.FROZEN
         motion = self._motion.update(detail, field)
-        pictures = Appearance(prepared.picture, field), Portrait(field, frame.time, frame.part)
+        pictures = Appearance(prepared.picture, field), Thumbnail(field, frame.time, frame.part)
         procedure.update(Moment(frame.time, gap, field, view, crispness, motion, outlines, *pictures), at_end)
         screen = frame.width, frame.height
         return self.as_marked(Observation(frame.index, frame.time, field, view, (), (), (), {}, screen))

@@ -11,13 +11,13 @@ from relook.analyser import Analyser
 from relook.arrays import Image
 from relook.cores import usable_cores
 from relook.images import read_image
+from relook.inference import Runtime
+from relook.inference.failover import RuntimeSpec
 from relook.observation import Observation
-from relook.runtimes import Runtime
-from relook.runtimes.failover import Choice
+from relook.perception.outlines import Outline
 from relook.settings import Settings
 from relook.stills import outline_still
 from relook.video.frame import RgbFrame
-from relook.vision.outlines import Outline
 
 log = logging.getLogger(__name__)
 _segmenting = Lock()
@@ -31,7 +31,7 @@ def analyze(
 
     with (
         open_video(video) as frames,
-        closing(Choice(model, runtime).open()) as opened,
+        closing(RuntimeSpec(model, runtime).open()) as opened,
         closing(Analyser(opened, settings).observe_all(frames)) as observed,
     ):
         for _, observation in observed:
@@ -54,4 +54,4 @@ def segment(
 
 @lru_cache(maxsize=2)
 def _kept_runtime(model: str | Path, runtime: str, _written_at: int | None) -> Runtime:
-    return Choice(model, runtime).open(usable_cores(), for_latency=True)
+    return RuntimeSpec(model, runtime).open(usable_cores(), for_latency=True)

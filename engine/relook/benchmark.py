@@ -15,14 +15,14 @@ import numpy as np
 import relook
 from relook.analyser import Analyser, Prepared
 from relook.cores import usable_cores
+from relook.inference import Runtime
 from relook.observation import Observation
+from relook.perception.outlines import Outline
+from relook.perception.view import View
 from relook.report.document import frame_line
-from relook.runtimes import Runtime
 from relook.settings import Settings
 from relook.video.frame import Frame
 from relook.video.synthetic import SyntheticVideo
-from relook.vision.outlines import Outline
-from relook.vision.view import View
 
 MAX_FRAMES, WARM_UP_FRAMES = 1200, 20
 ROUNDS = 3  # the passes take turns, so that a slow spell of the machine falls on all of them

@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from relook.findings.records import Alert, Finding
-from relook.vision.field import Field
-from relook.vision.outlines import Outline
-from relook.vision.view import View
+from relook.perception.field import FieldOfView
+from relook.perception.outlines import Outline
+from relook.perception.view import View
 
 
 @dataclass(frozen=True, slots=True)
 class Observation:
     index: int
     time: float  # seconds from the first frame
-    field: Field
+    field: FieldOfView
     view: View
     outlines: tuple[Outline, ...]
     findings: tuple[Finding, ...]  # all so far

@@ -1,12 +1,12 @@
 """Outlines on single pictures."""
 
 from relook.arrays import Floats, Image
-from relook.runtimes import Runtime
-from relook.vision.field import Field, find_field
-from relook.vision.outlines import Outline, find_outlines
+from relook.inference import Runtime
+from relook.perception.field import FieldOfView, find_field
+from relook.perception.outlines import Outline, find_outlines
 
 
-def infer_still(runtime: Runtime, screen: Image) -> tuple[Floats, Field]:
+def infer_still(runtime: Runtime, screen: Image) -> tuple[Floats, FieldOfView]:
     field = find_field(screen)
     return runtime.infer_checked(field.picture(screen, runtime.model.size)), field
 

@@ -10,7 +10,7 @@ import torch
 import relook
 from relook.arrays import Image
 from relook.benchmark import benchmark
-from relook.runtimes import nvidia, open_checked
+from relook.inference import nvidia, open_checked
 from relook_train.networks import Segmenter
 from relook_train.trained import load_trained
 from scripts.measure.timing import median_ms

@@ -26,9 +26,9 @@ import typer
 
 from relook.arrays import Floats
 from relook.cores import usable_cores
-from relook.model import load_model
-from relook.runtimes import open_runtime
-from relook.runtimes.openvino import import_openvino
+from relook.inference import open_runtime
+from relook.inference.model import load_model
+from relook.inference.openvino import import_openvino
 from relook.video.sources import open_video
 from scripts.measure.timing import median_ms
 

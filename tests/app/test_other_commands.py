@@ -11,7 +11,7 @@ import pytest
 import relook as api
 from clips import EXAMINING, HEALTHY, write_clip
 from relook.images import write_image
-from relook.vision.outlines import fill_outlines
+from relook.perception.outlines import fill_outlines
 
 
 @pytest.fixture

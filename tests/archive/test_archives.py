@@ -16,7 +16,7 @@ from relook import RelookError, Settings
 from relook.archive import workers
 from relook.archive.jobs import Job
 from relook.images import write_image
-from relook.runtimes.failover import Choice
+from relook.inference.failover import RuntimeSpec
 from relook.video.sources import open_video
 from relook_assets import DEMO_CLIP
 
@@ -110,7 +110,7 @@ def test_a_worker_that_dies_takes_only_its_own_recording(archive, tmp_path, monk
             killed.append(min(multiprocessing.active_children(), key=lambda child: child.pid))
             killed[0].kill()
 
-    outcomes = {outcome.job: outcome for outcome in workers.run_locally(jobs, Choice(), kill_the_first)}
+    outcomes = {outcome.job: outcome for outcome in workers.run_locally(jobs, RuntimeSpec(), kill_the_first)}
     assert "crashed" in outcomes[jobs[0]].faults[0] and not (tmp_path / "0/report.json").exists()
     assert [len(outcomes[job].report["findings"]) for job in jobs[1:]] == [1, 0]
 

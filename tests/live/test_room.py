@@ -13,13 +13,13 @@ from relook import RgbFrame, Settings, View
 from relook.findings.ledger import Ledger
 from relook.findings.records import Status
 from relook.live.carrying import carried
-from relook.live.room import Arrangement, Phase, Room
+from relook.live.room import LiveConfig, Phase, Room
+from relook.perception.thumbnail import Thumbnail
 from relook.record import journal
 from relook.record.events import EVENTS, Changes, read_events, start_event
 from relook.report.annotation import annotate
 from relook.review.recording import Recording
 from relook.video.sources import open_video
-from relook.vision.portrait import Portrait
 
 
 class Scope:
@@ -47,7 +47,7 @@ class Scope:
 
 @pytest.fixture
 def scope(runtime, demo_frames, tmp_path):
-    with closing(Room(runtime, Arrangement(tmp_path, Settings(), record_video=True))) as room:
+    with closing(Room(runtime, LiveConfig(tmp_path, Settings(), record_video=True))) as room:
         yield Scope(room, demo_frames)
 
 
@@ -152,7 +152,7 @@ def test_events_cut_anywhere_give_what_came_before_and_can_be_taken_up(scope, ru
 
 def test_a_damaged_line_loses_no_other_finding_or_alert(tmp_path):
     procedure = fly([*glimpse(0.8), *glimpse(-0.8), *glimpse(0.8j)], [0.8, -0.8, 0.8j])
-    pictured = [replace(record, portrait=Portrait.blank(1)) for record in procedure.ledger.records]
+    pictured = [replace(record, portrait=Thumbnail.blank(1)) for record in procedure.ledger.records]
     ledger, changes = Ledger(tuple(pictured[:3]), tuple(pictured[3:])), Changes(Ledger())
     events = [start_event(datetime.now()), *changes.of_records(ledger)]
     ledger.settle(2, Status.EXAMINED, 20)

@@ -7,11 +7,11 @@ import numpy as np
 from relook import Outline, Settings, View
 from relook.findings.moment import Moment
 from relook.findings.procedure import Procedure
-from relook.vision.field import Field
-from relook.vision.motion import Motion
+from relook.perception.field import FieldOfView
+from relook.perception.motion import Motion
 
 SPAN, RADIUS, THRESHOLD = 1000, 70, 0.9
-FIELD = Field.whole(SPAN, SPAN)
+FIELD = FieldOfView.whole(SPAN, SPAN)
 CIRCLE = RADIUS * np.exp(2j * np.pi * np.arange(12) / 12)
 
 

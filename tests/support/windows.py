@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from PyQt6.QtGui import QImage, QKeySequence
 
-from relook.runtimes import Runtime
+from relook.inference import Runtime
 from relook_app.preferences import load_preferences
 from relook_app.window.main_window import MainWindow
 from relook_app.window.overrides import Overrides

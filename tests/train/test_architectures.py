@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from relook import RelookError, load_model, open_runtime
-from relook.runtimes.tensorrt_engines import compile_engine
+from relook.inference.tensorrt_engines import compile_engine
 from relook_train.architecture import Ablation, Light, PrapNet, PsNet
 from relook_train.check_pictures import check_pictures
 from relook_train.export import export_onnx, export_program

@@ -15,8 +15,8 @@ import torch
 from clips import EXAMINING, HEALTHY
 from relook import RelookError, load_model, open_runtime, segment
 from relook.images import write_image
-from relook.model import shipped_models
-from relook.vision.outlines import fill_outlines
+from relook.inference.model import shipped_models
+from relook.perception.outlines import fill_outlines
 from relook_train.data.datasets import Scenes, TrainingEpoch
 from relook_train.data.geometry import close_up
 from relook_train.data.scene import Scene

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from clips import EXAMINING, HEALTHY
 from relook import segment
 from relook.images import read_image, write_image
-from relook.vision.outlines import fill_outlines
+from relook.perception.outlines import fill_outlines
 from relook_train.error_sheet import ErrorSheet
 from relook_train.evaluation import evaluate_maps
 from relook_train.metrics import (

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from clips import EXAMINING, write_clip
 from relook import RelookError
-from relook.runtimes import nvidia
+from relook.inference import nvidia
 from relook.video.damage import lost_spans
 from relook.video.file import VideoFile
 

@@ -8,11 +8,11 @@ from rich.progress import track
 
 from relook.arrays import Floats
 from relook.console import stderr
-from relook.model import Model
-from relook.runtimes.int8 import in_fp32, linear_layers
-from relook.runtimes.openvino import OpenVinoRuntime, import_openvino
+from relook.inference.int8 import in_fp32, linear_layers
+from relook.inference.model import Model
+from relook.inference.openvino import OpenVinoRuntime, import_openvino
+from relook.perception.field import find_field
 from relook.stills import outline_still
-from relook.vision.field import find_field
 from relook_train.data.sets import Labels, Sample
 from relook_train.data.splits import Split
 from relook_train.metrics import FrameScore, mean_dice, outlined_share

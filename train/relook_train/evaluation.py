@@ -14,11 +14,11 @@ from relook.arrays import Floats, Image
 from relook.console import stderr
 from relook.errors import RelookError
 from relook.images import list_images, read_image
-from relook.model import Model, load_model
-from relook.runtimes import open_runtime
+from relook.inference import open_runtime
+from relook.inference.model import Model, load_model
+from relook.perception.field import FieldOfView
+from relook.perception.outlines import fill_outlines, find_outlines, to_probability
 from relook.stills import infer_still
-from relook.vision.field import Field
-from relook.vision.outlines import fill_outlines, find_outlines, to_probability
 from relook_train.data.sets import Labels, Sample, find_samples
 from relook_train.data.splits import fingerprint
 from relook_train.error_sheet import ErrorSheet
@@ -138,11 +138,11 @@ def _add_to(sheet: ErrorSheet | None, sample: Sample, screen: Image, truth: Imag
         sheet.add(f"{sample.set_name}/{sample.image.name}", screen, truth, drawn)
 
 
-def _chances(logits: Floats, field: Field, like: Image) -> Floats:
+def _chances(logits: Floats, field: FieldOfView, like: Image) -> Floats:
     chances = np.zeros(like.shape, np.float32)
     inside = field.crop(chances)
     inside[:] = 0.5 + np.tanh(cv2.resize(logits, inside.shape[::-1]) / 2) / 2
-    inside[field.mask(*inside.shape) == 0] = 0
+    inside[field.mask_at(*inside.shape) == 0] = 0
     return chances
 
 

@@ -11,8 +11,8 @@ import torch
 
 from relook.errors import RelookError
 from relook.files import written_whole
-from relook.model import METADATA_KEY, PROGRAM_METADATA, Example, Model, load_model
-from relook.runtimes import open_runtime
+from relook.inference import open_runtime
+from relook.inference.model import METADATA_KEY, PROGRAM_METADATA, Example, Model, load_model
 from relook_train.calibration import int8_ranges
 from relook_train.check_pictures import check_pictures
 from relook_train.data.splits import Split

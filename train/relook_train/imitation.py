@@ -17,8 +17,8 @@ from torch.nn import functional
 from relook.console import stderr
 from relook.errors import RelookError
 from relook.files import written_whole
-from relook.model import load_model
-from relook.vision.field import find_field
+from relook.inference.model import load_model
+from relook.perception.field import find_field
 from relook_train.architecture import Light
 from relook_train.data.sets import Sample
 from relook_train.networks import Segmenter

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from relook.arrays import Floats, Image
-from relook.vision.outlines import Outline, fill_outlines
+from relook.perception.outlines import Outline, fill_outlines
 
 MIN_SCORE, MAX_THRESHOLD = 0.02, 0.999  # a higher one would be quiet only by finding nothing
 HIT_DICE = 0.2  # with less overlap than this, the outline is on something else

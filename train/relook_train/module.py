@@ -11,9 +11,9 @@ from torch import Tensor
 from torch.utils.data import DataLoader
 
 from relook.errors import RelookError
-from relook.vision.field import find_field
-from relook.vision.outlines import find_outlines
-from relook.vision.scaling import rescale
+from relook.perception.field import find_field
+from relook.perception.outlines import find_outlines
+from relook.perception.scaling import rescale
 from relook_train.data.datasets import Scenes, TrainingEpoch, View, nearest_polyp
 from relook_train.data.sets import Sample
 from relook_train.imitation import Imitation

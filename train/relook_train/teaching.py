@@ -10,10 +10,10 @@ from rich.progress import track
 from relook.arrays import Floats, Image
 from relook.console import stderr
 from relook.images import write_image
-from relook.model import load_model
-from relook.runtimes import Runtime, open_runtime
-from relook.vision.field import find_field
-from relook.vision.outlines import fill_outlines, find_outlines
+from relook.inference import Runtime, open_runtime
+from relook.inference.model import load_model
+from relook.perception.field import find_field
+from relook.perception.outlines import fill_outlines, find_outlines
 from relook_train.data.sets import Labels, Sample
 from relook_train.metrics import Overlap
 

@@ -11,7 +11,7 @@ import torch
 
 from relook.arrays import Floats
 from relook.errors import RelookError
-from relook.model import load_model
+from relook.inference.model import load_model
 from relook_train.architecture import read_architecture
 from relook_train.networks import Segmenter
 

@@ -10,7 +10,7 @@ from relook.archive.search import recordings_in
 from relook.archive.tables import TABLES, require_own_tables, write_tables
 from relook.archive.workers import run_locally, run_on_ray, weight_of
 from relook.console import stderr
-from relook.runtimes.failover import Choice
+from relook.inference.failover import RuntimeSpec
 from relook.video.pictures import FOLDER_RATE, numbered_frames
 from relook_app.commands.batch import Batch, announce, output_names, progress_bar
 
@@ -33,7 +33,7 @@ def plan(inputs: list[Path], manifest: Path | None, like: Job) -> list[Job]:
     return [replace(like, source=path, out=out / name) for path, name in output_names(wanted, TABLES).items()]
 
 
-def analyze_all(jobs: list[Job], out: Path, choice: Choice, ray: str | None) -> bool:
+def analyze_all(jobs: list[Job], out: Path, choice: RuntimeSpec, ray: str | None) -> bool:
     """Whether every recording was analysed whole."""
     if any(job.source.is_dir() and not job.frame_rate and numbered_frames(job.source) for job in jobs):
         stderr.print(f"Numbered frames are taken as {FOLDER_RATE:g} a second; --frame-rate changes that.")

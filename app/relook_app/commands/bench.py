@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from relook.benchmark import benchmark
-from relook.runtimes.failover import Choice
+from relook.inference.failover import RuntimeSpec
 from relook_app.commands.batch import announce
 from relook_app.commands.window import require_window
 from relook_app.window.overrides import Overrides
@@ -21,7 +21,7 @@ From decoded to painted outline: p50 {decoded_to_painted[p50_ms]} ms, p99 {decod
 A frame lasts {frame_ms} ms, and {outlined_share:.0%} of them had an outline."""
 
 
-def run_benchmark(video: Path | None, choice: Choice, as_json: bool) -> None:
+def run_benchmark(video: Path | None, choice: RuntimeSpec, as_json: bool) -> None:
     with closing(choice.open()) as runtime:
         result = benchmark(runtime, video)
         announce(str(runtime))

@@ -7,8 +7,8 @@ from rich.table import Table
 from rich.text import Text
 
 import relook
-from relook.runtimes import RUNTIMES
-from relook.runtimes.diagnosis import Check, diagnose_runtimes
+from relook.inference import RUNTIMES
+from relook.inference.diagnosis import Check, diagnose_runtimes
 from relook_app.window.display import display_fault
 from relook_app.window.qt_libraries import FOR_SOUND, missing_libraries, remedy_for
 

@@ -7,14 +7,14 @@ from relook.console import stderr
 from relook.cores import usable_cores
 from relook.errors import RelookError
 from relook.images import list_images, read_image, write_image
-from relook.overlap import in_lanes
-from relook.runtimes.failover import Choice
+from relook.inference.failover import RuntimeSpec
+from relook.perception.outlines import fill_outlines
+from relook.prefetch import in_parallel
 from relook.stills import outline_still
-from relook.vision.outlines import fill_outlines
 from relook_app.commands.batch import Batch, announce, output_names, progress_bar
 
 
-def segment_images(inputs: list[Path], out: Path, choice: Choice, sensitivity: str) -> bool:
+def segment_images(inputs: list[Path], out: Path, choice: RuntimeSpec, sensitivity: str) -> bool:
     """Whether every picture got its mask."""
     batch, images = Batch(), list[Path]()
     for path in inputs:
@@ -33,7 +33,7 @@ def segment_images(inputs: list[Path], out: Path, choice: Choice, sensitivity: s
                 target, fill_outlines(outline_still(runtime, screen, sensitivity), *screen.shape[1::-1])
             )
 
-        with closing(in_lanes(segment, names, runtime.lanes)) as started:
+        with closing(in_parallel(segment, names, runtime.streams)) as started:
             for _, work in progress.track(started, len(names), description="Outlining"):
                 with batch.attempt():
                     work.result()

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from relook.errors import RelookError
 from relook.files import require_file
-from relook.model import load_model, shipped_models
-from relook.overlap import started
+from relook.inference.model import load_model, shipped_models
+from relook.prefetch import started
 from relook_app.window.display import display_fault
 from relook_app.window.overrides import Overrides
 

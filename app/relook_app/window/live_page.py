@@ -13,10 +13,10 @@ from relook.findings.procedure import Procedure
 from relook.live.assistant import Assistant
 from relook.live.capture import LOST_AFTER
 from relook.live.carrying import OLDEST_OUTLINE, carried
-from relook.live.room import CONTINUE_FOR, Arrangement, Phase, Room
+from relook.live.room import CONTINUE_FOR, LiveConfig, Phase, Room
+from relook.perception.view import View
 from relook.video.addresses import HIDDEN, without_secrets
 from relook.video.devices import Mode
-from relook.vision.view import View
 from relook_app.actions import Action
 from relook_app.preferences import SourceSetUp
 from relook_app.window import status
@@ -190,10 +190,10 @@ class LivePage(Stage):
         size = f"{frame.width}\u00d7{frame.height}{codec}"
         return f"{capture.name} · {size} · {capture.delivered_rate:.0f} frames a second"
 
-    def _arrangement(self) -> Arrangement:
+    def _arrangement(self) -> LiveConfig:
         saved = self.context.preferences
         folder, settings = saved.folder.expanduser(), self.context.overrides.settings(saved)
-        return Arrangement(folder, settings, saved.record_video, self._set_up.field, self._is_checking)
+        return LiveConfig(folder, settings, saved.record_video, self._set_up.field, self._is_checking)
 
     def _open_check(self) -> None:
         self._check_is_asked_for = True

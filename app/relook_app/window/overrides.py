@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
-from relook.runtimes import Runtime
-from relook.runtimes.failover import Choice
+from relook.inference import Runtime
+from relook.inference.failover import RuntimeSpec
 from relook.settings import Settings
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class Overrides:
     open_runtime: Callable[[], Runtime] | None = None  # in place of the model and the runtime
 
     def opener(self, saved: "Preferences", for_latency: bool = False) -> Callable[[], Runtime]:
-        choice = Choice(self.model or saved.model, self.runtime or saved.runtime)
+        choice = RuntimeSpec(self.model or saved.model, self.runtime or saved.runtime)
         return self.open_runtime or partial(choice.open, for_latency=for_latency)
 
     def settings(self, saved: "Preferences", withdrawal_from: float | None = None) -> Settings:

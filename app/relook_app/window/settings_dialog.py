@@ -8,8 +8,8 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtGui import QKeySequence
 from PyQt6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QKeySequenceEdit, QWidget
 
-from relook.model import shipped_models
-from relook.runtimes import RUNTIMES
+from relook.inference import RUNTIMES
+from relook.inference.model import shipped_models
 from relook.settings import SENSITIVITIES
 from relook_app.actions import MEANINGS, Action
 from relook_app.preferences import Preferences

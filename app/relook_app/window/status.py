@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from relook.live.assistant import Standing
+from relook.live.assistant import LiveStatus
 from relook.live.carrying import OLDEST_OUTLINE
 from relook.live.room import Phase
 from relook.observation import Observation
+from relook.perception.view import View
 from relook.report import wording
-from relook.vision.view import View
 from relook_app.window.theme import Tone
 
 KEEPING_UP = 0.9  # share of frames analysed
@@ -40,7 +40,7 @@ def of_observation(observation: Observation, is_hidden: bool, working: str = "An
     return Status(wording.VIEWS[observation.view], Tone.PLAIN)
 
 
-def of_live(standing: Standing, lag: float, rate: float, is_hidden: bool) -> Status:
+def of_live(standing: LiveStatus, lag: float, rate: float, is_hidden: bool) -> Status:
     """While there is a signal. `lag` is the seconds that the analysis has spent on its present frame."""
     if standing.failure:
         return failed(standing.failure)

@@ -5,8 +5,8 @@ from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QFrame
 
 from relook.findings.records import Finding, Status
+from relook.perception.view import View
 from relook.report.history import History
-from relook.vision.view import View
 from relook_app.window import theme
 
 COLUMNS = 500

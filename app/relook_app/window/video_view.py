@@ -9,9 +9,9 @@ from PyQt6.QtWidgets import QWidget
 
 from relook.arrays import Floats, Image
 from relook.observation import Observation
+from relook.perception.view import View
 from relook.report.marks import rim_arrow, shown_alert
 from relook.video.frame import Frame
-from relook.vision.view import View
 from relook_app.window import theme
 from relook_app.window.drawing import draw_outline, polygon
 from relook_app.window.status import Status

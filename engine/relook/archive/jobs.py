@@ -13,8 +13,8 @@ from relook.analyser import Analyser
 from relook.console import describe
 from relook.errors import RelookError
 from relook.files import make_new_folder
+from relook.inference import Runtime
 from relook.report.folder import ANNOTATED, REPORTS, write_reports
-from relook.runtimes import Runtime
 from relook.settings import Settings
 from relook.video.pictures import numbered_frames
 

@@ -13,9 +13,9 @@ from relook.archive.jobs import Job, Outcome, run_job
 from relook.console import describe, prepare_process
 from relook.cores import usable_cores
 from relook.errors import RelookError
-from relook.runtimes import nvidia
-from relook.runtimes.extras import first_line, import_extra
-from relook.runtimes.failover import Choice
+from relook.inference import nvidia
+from relook.inference.extras import first_line, import_extra
+from relook.inference.failover import RuntimeSpec
 
 MOST_ON_A_GPU, MOST_ON_A_CPU = 4, 32  # each holds a model in memory
 CORES_FOR_A_RAY_JOB = 2
@@ -32,7 +32,7 @@ def weight_of(job: Job) -> int:
     return 1
 
 
-def run_locally(jobs: list[Job], choice: Choice, on_progress: OnProgress) -> Iterator[Outcome]:
+def run_locally(jobs: list[Job], choice: RuntimeSpec, on_progress: OnProgress) -> Iterator[Outcome]:
     on_gpu = nvidia.has_driver() and choice.runtime != "openvino"
     count = min(len(jobs), usable_cores(), MOST_ON_A_GPU if on_gpu else MOST_ON_A_CPU)
     if count > 1 and sum(map(weight_of, jobs)) > SMALL_BATCH:
@@ -44,7 +44,7 @@ def run_locally(jobs: list[Job], choice: Choice, on_progress: OnProgress) -> Ite
 
 
 def _run_in_processes(
-    jobs: list[Job], choice: Choice, count: int, on_progress: OnProgress
+    jobs: list[Job], choice: RuntimeSpec, count: int, on_progress: OnProgress
 ) -> Iterator[Outcome]:
     """Largest first, so that no core waits long at the end. A worker that dies takes only its own job."""
     context, waiting = multiprocessing.get_context("spawn"), sorted(jobs, key=weight_of)
@@ -98,7 +98,7 @@ class _Abandoned(BaseException):
     """Passes through everything that would make a fault of it."""
 
 
-def _work(pipe: Connection, choice: Choice, threads: int) -> None:
+def _work(pipe: Connection, choice: RuntimeSpec, threads: int) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)  # the parent closes the pipe instead
     prepare_process()
@@ -118,7 +118,7 @@ def _work(pipe: Connection, choice: Choice, threads: int) -> None:
             send(error)
 
 
-def run_on_ray(jobs: list[Job], choice: Choice, address: str) -> Iterator[Outcome]:
+def run_on_ray(jobs: list[Job], choice: RuntimeSpec, address: str) -> Iterator[Outcome]:
     """Every machine needs Relook, and the inputs and the output folder at the same paths."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address == "local":
@@ -146,7 +146,7 @@ def run_on_ray(jobs: list[Job], choice: Choice, address: str) -> Iterator[Outcom
         ray.shutdown()
 
 
-def _ray_job(job: Job, choice: Choice) -> Outcome:
+def _ray_job(job: Job, choice: RuntimeSpec) -> Outcome:
     prepare_process()
     with closing(choice.open(CORES_FOR_A_RAY_JOB)) as runtime:
         return run_job(job, runtime, lambda share: None)

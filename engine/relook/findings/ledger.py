@@ -8,8 +8,8 @@ from typing import TypeVar
 
 from relook.errors import RelookError
 from relook.findings.records import Alert, AlertKind, ExaminedBy, Finding, Status
-from relook.vision.outlines import Outline
-from relook.vision.portrait import Portrait
+from relook.perception.outlines import Outline
+from relook.perception.thumbnail import Thumbnail
 
 Mark = Callable[["Ledger", float], None]  # a user's word, given at that time
 Record = TypeVar("Record", bound=Finding | Alert)
@@ -56,7 +56,7 @@ class Ledger:
         kind: AlertKind,
         since: float,
         time: float,
-        portrait: Portrait,
+        portrait: Thumbnail,
         finding: int | None = None,
         outline: Outline | None = None,
         clock: int | None = None,

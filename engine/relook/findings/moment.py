@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from relook.vision.field import Field
-from relook.vision.motion import Motion
-from relook.vision.outlines import Outline
-from relook.vision.portrait import Portrait
-from relook.vision.recognition import Appearance
-from relook.vision.view import View
+from relook.perception.field import FieldOfView
+from relook.perception.motion import Motion
+from relook.perception.outlines import Outline
+from relook.perception.recognition import Appearance
+from relook.perception.thumbnail import Thumbnail
+from relook.perception.view import View
 
 LONGEST_STEP = 0.25  # seconds; a frame vouches for no more time than this
 RECORDING_GAP = 1.5  # seconds between frames; longer is a pause in the recording
@@ -18,13 +18,13 @@ INSTANT = 1e-3  # timestamps are rounded, so durations are compared with this mu
 class Moment:
     time: float
     gap: float  # seconds since the frame before
-    field: Field
+    field: FieldOfView
     view: View
     crispness: float
     motion: Motion | None  # since the frame before; None where it was lost
     outlines: list[Outline]  # weak ones too
     appearance: Appearance
-    portrait: Portrait
+    portrait: Thumbnail
 
     @property
     def step(self) -> float:

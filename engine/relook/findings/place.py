@@ -5,10 +5,10 @@ import math
 from dataclasses import dataclass
 
 from relook.findings.moment import Moment
-from relook.vision.field import Field
-from relook.vision.motion import Motion
-from relook.vision.outlines import Outline
-from relook.vision.view import View
+from relook.perception.field import FieldOfView
+from relook.perception.motion import Motion
+from relook.perception.outlines import Outline
+from relook.perception.view import View
 
 DRIFT = 0.15  # of the distance travelled: a colon is not flat, and motion is estimated as if it were
 BLIND_DRIFT = 0.5  # spans a second against the wall, where motion is hardly more than a guess
@@ -39,11 +39,11 @@ class Place:
         place = self.moved(moment.motion, DRIFT * travel + drift * moment.gap)
         return place if place.doubt <= MAX_DOUBT else None
 
-    def is_at_rim(self, field: Field) -> bool:
+    def is_at_rim(self, field: FieldOfView) -> bool:
         """Cut by it, or beyond it."""
         return field.depth(self.centre) * field.span < self.radius / 2
 
-    def clock(self, field: Field) -> int | None:
+    def clock(self, field: FieldOfView) -> int | None:
         """The direction as endoscopists say it: 12 is up, 3 is right."""
         offset = self.centre - field.centre
         if abs(offset) < max(CENTRED, self.doubt) * field.span:

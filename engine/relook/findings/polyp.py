@@ -10,9 +10,9 @@ from relook.findings.moment import INSTANT, Moment
 from relook.findings.place import Place
 from relook.findings.records import ExaminedBy, Finding, Status
 from relook.findings.tracks import Track
-from relook.vision.outlines import Outline
-from relook.vision.recognition import Appearance, Surround
-from relook.vision.view import View
+from relook.perception.outlines import Outline
+from relook.perception.recognition import Appearance, Surround
+from relook.perception.view import View
 
 AWAY_FROM_RIM = 0.12  # spans, from the rim to the polyp's centre
 ALERT_EVIDENCE = 0.35  # seconds outlined; most false flashes are shorter

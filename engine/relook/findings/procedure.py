@@ -12,9 +12,9 @@ from relook.findings.records import Alert, AlertKind, Finding, Status
 from relook.findings.stretches import StretchWatch
 from relook.findings.tracks import Track, Tracker
 from relook.findings.treatment import Treatment
+from relook.perception.outlines import Outline
+from relook.perception.view import View
 from relook.settings import Settings
-from relook.vision.outlines import Outline
-from relook.vision.view import View
 
 REMEMBERED = 24  # findings that can be recognised again; it bounds the work for a frame
 PATIENCE = 0.15  # seconds that a doubtful match may hold back its outline

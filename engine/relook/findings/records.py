@@ -3,8 +3,8 @@
 import enum
 from dataclasses import dataclass, field
 
-from relook.vision.outlines import Outline
-from relook.vision.portrait import Portrait
+from relook.perception.outlines import Outline
+from relook.perception.thumbnail import Thumbnail
 
 
 class Status(enum.StrEnum):
@@ -33,7 +33,7 @@ class Finding:
     status: Status
     examined_by: ExaminedBy | None
     time_in_view: float
-    portrait: Portrait = field(compare=False, repr=False)  # its best frame
+    portrait: Thumbnail = field(compare=False, repr=False)  # its best frame
     outline: Outline | None = field(compare=False, repr=False)  # in that frame, unless it was lost to damage
 
 
@@ -45,7 +45,7 @@ class Alert:
     since: float  # when the polyp was last seen, or the view last clear
     raised_at: float
     clock: int | None  # where to turn when it was raised; 12 is up
-    portrait: Portrait = field(compare=False, repr=False)
+    portrait: Thumbnail = field(compare=False, repr=False)
     outline: Outline | None = field(default=None, compare=False, repr=False)
     resolved_at: float | None = None
     dismissed: bool = False

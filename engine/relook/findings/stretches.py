@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from relook.findings.ledger import Ledger
 from relook.findings.moment import INSTANT, RECORDING_GAP, Moment
 from relook.findings.records import AlertKind
-from relook.vision.portrait import Portrait
-from relook.vision.recognition import Appearance
-from relook.vision.view import View
+from relook.perception.recognition import Appearance
+from relook.perception.thumbnail import Thumbnail
+from relook.perception.view import View
 
 BLIND_FOR = 1.0  # seconds of unusable view that could hide a stretch of wall
 SETTLED_AFTER = 0.9  # seconds of clear view, in which the old place may yet turn up
@@ -22,19 +22,19 @@ SAME_VIEW = 0.65  # likeness; after a wash the wall has moved, and its fine deta
 
 
 @dataclass(frozen=True)
-class Landmark:
+class Keyframe:
     """The crispest clear frame of half a second."""
 
     opened_at: float
     crispness: float
     appearance: Appearance
-    portrait: Portrait
+    portrait: Thumbnail
 
 
 class StretchWatch:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._landmarks: deque[Landmark] = deque(maxlen=LANDMARKS)
+        self._landmarks: deque[Keyframe] = deque(maxlen=LANDMARKS)
         self._watched: deque[tuple[int, list[Appearance]]] = deque(maxlen=WATCHED_ALERTS)
         self._blind = self._clear = self._outside = self._calm_needed = 0.0
         self._last_clear = self._looked_at = self._looked_back_at = -LOOK_BACK_EVERY
@@ -83,10 +83,10 @@ class StretchWatch:
         self._last_clear = moment.time
         if not self._landmarks or moment.is_after(self._landmarks[-1].opened_at, LANDMARK_EVERY):
             self._landmarks.append(
-                Landmark(moment.time, moment.crispness, moment.appearance, moment.portrait)
+                Keyframe(moment.time, moment.crispness, moment.appearance, moment.portrait)
             )
         elif moment.crispness > (last := self._landmarks[-1]).crispness:
-            self._landmarks[-1] = Landmark(
+            self._landmarks[-1] = Keyframe(
                 last.opened_at, moment.crispness, moment.appearance, moment.portrait
             )
 

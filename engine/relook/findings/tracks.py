@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from relook.findings.moment import INSTANT, Moment
-from relook.vision.outlines import Outline, to_logit, to_probability
-from relook.vision.view import View
+from relook.perception.outlines import Outline, to_logit, to_probability
+from relook.perception.view import View
 
 CONFIRM_AFTER = 0.1  # seconds outlined; longer is quieter and later
 CONVICTION = 0.25  # logits above the threshold, times seconds; a doubtful outline must last longer

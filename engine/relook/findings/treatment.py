@@ -6,7 +6,7 @@ from relook.findings.moment import INSTANT, Moment
 from relook.findings.place import Place
 from relook.findings.polyp import Sighting
 from relook.findings.stretches import is_same_view
-from relook.vision.view import View
+from relook.perception.view import View
 
 LEFT_AFTER = 8.0  # seconds elsewhere; a snare or a bleed can hide the place for several
 LOOK_EVERY = 0.5  # seconds

@@ -13,14 +13,14 @@ from functools import partial
 from pathlib import Path
 
 from relook.console import describe
+from relook.inference import Runtime
 from relook.live.capture import Capture, Captured
 from relook.live.mailbox import Mailbox
-from relook.live.room import Arrangement, Phase, Room
+from relook.live.room import LiveConfig, Phase, Room
 from relook.observation import Observation
-from relook.runtimes import Runtime
+from relook.perception.view import View
 from relook.video.devices import Mode
 from relook.video.frame import Frame
-from relook.vision.view import View
 
 IDLE, RETRY_AFTER, HUNG_AFTER = 0.05, 3.0, 3.0  # seconds
 RECENT = 3.0  # seconds over which the analysed share is taken
@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Standing:
+class LiveStatus:
     """How things stand after the latest frame or command."""
 
     runtime: str = ""  # empty until it is compiled and warm
@@ -56,11 +56,11 @@ class Assistant:
         source: str,
         mode: Mode | None,
         open_runtime: Callable[[], Runtime],
-        arrangement: Arrangement,
+        arrangement: LiveConfig,
         on_news: Callable[[], object],
     ) -> None:
         """`on_news` is called from other threads, when there is a new frame or a new standing."""
-        self.standing, self.capture = Standing(), Capture(source, mode, self._deliver)
+        self.standing, self.capture = LiveStatus(), Capture(source, mode, self._deliver)
         self._on_news = on_news
         self._frames: Mailbox[Captured] = Mailbox()
         self._commands: queue.SimpleQueue[Callable[[Room], object]] = queue.SimpleQueue()
@@ -104,14 +104,14 @@ class Assistant:
         if self._room and (case := self._room.case):
             case.record_frame(captured.frame)
 
-    def _run(self, open_runtime: Callable[[], Runtime], arrangement: Arrangement) -> None:
+    def _run(self, open_runtime: Callable[[], Runtime], arrangement: LiveConfig) -> None:
         try:
             with closing(open_runtime()) as runtime, closing(Room(runtime, arrangement)) as room:
                 self._room = room
                 while not self._stopped:
                     self._step(room)
         except Exception as error:
-            self.standing = Standing(failure=describe(error))
+            self.standing = LiveStatus(failure=describe(error))
             self._on_news()
 
     def _step(self, room: Room) -> None:
@@ -159,12 +159,12 @@ class Assistant:
             return 1.0
         return (len(recent) - 1) / max(recent[-1][1] - recent[0][1], 1)
 
-    def _describe(self, room: Room) -> Standing:
+    def _describe(self, room: Room) -> LiveStatus:
         case, last = room.case, room.last and room.last.record
         frame, observation = room.analysed or (None, None)
         run = case.timeline.runs[-1] if case and case.timeline.runs else None
         withdrawal = case.timeline.withdrawal(observation.withdrawal_from) if case and observation else None
-        return Standing(
+        return LiveStatus(
             runtime=str(room.runtime),
             failure=self._failure,
             phase=room.phase,

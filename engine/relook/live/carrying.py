@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
+from relook.perception.detail import SIDE, Detail
+from relook.perception.field import FieldOfView
+from relook.perception.motion import MotionEstimator
+from relook.perception.outlines import Outline
 from relook.video.frame import Frame
-from relook.vision.detail import SIDE, Detail
-from relook.vision.field import Field
-from relook.vision.motion import MotionEstimator
-from relook.vision.outlines import Outline
 
 OLDEST_OUTLINE = 0.12  # seconds
 
 
 def carried(
-    outlines: tuple[Outline, ...], field: Field, analysed: Frame, shown: Frame
+    outlines: tuple[Outline, ...], field: FieldOfView, analysed: Frame, shown: Frame
 ) -> tuple[Outline, ...]:
     """None are drawn where it is not known where they went."""
     if not outlines or shown.index == analysed.index:

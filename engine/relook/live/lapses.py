@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from relook.findings.moment import LONGEST_STEP
-from relook.vision.view import View
+from relook.perception.view import View
 
 WORTH_TELLING = 1.0  # seconds
 

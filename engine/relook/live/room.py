@@ -10,13 +10,13 @@ from pathlib import Path
 from relook.analyser import Analyser
 from relook.arrays import Shares
 from relook.findings.procedure import Procedure
+from relook.inference import Runtime
 from relook.live.case import Case
 from relook.observation import Observation
+from relook.perception.view import View
 from relook.record.events import read_events
-from relook.runtimes import Runtime
 from relook.settings import Settings
 from relook.video.frame import Frame
-from relook.vision.view import View
 
 SUSTAINED = 1.0  # seconds of endoscopic picture that begin a procedure
 OUTSIDE = 3.0  # seconds without one, after which an ended procedure's scope is out
@@ -36,7 +36,7 @@ class Phase(enum.StrEnum):
 
 
 @dataclass(frozen=True)
-class Arrangement:
+class LiveConfig:
     archive: Path  # holds a folder for each procedure
     settings: Settings
     record_video: bool = False
@@ -47,7 +47,7 @@ class Arrangement:
 class Room:
     """For the analysis thread. Times are on the capture's clock."""
 
-    def __init__(self, runtime: Runtime, arrangement: Arrangement) -> None:
+    def __init__(self, runtime: Runtime, arrangement: LiveConfig) -> None:
         self.runtime, self.arrangement = runtime, arrangement
         self.case: Case | None = None
         self.last: Case | None = None  # the one before, while it may be continued
@@ -112,7 +112,7 @@ class Room:
         if self.case:
             self.case.note_damage(f"{what} at {self.now - self.case.origin:.0f} s")
 
-    def rearrange(self, arrangement: Arrangement) -> None:
+    def rearrange(self, arrangement: LiveConfig) -> None:
         """Settings hold from the next procedure; the field and the video, at once."""
         self.arrangement = arrangement
         if self.case and self.case.record:

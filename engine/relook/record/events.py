@@ -15,12 +15,12 @@ from relook.findings.ledger import Ledger, with_id
 from relook.findings.records import Alert, AlertKind, ExaminedBy, Finding, Status
 from relook.images import png_as_text, png_from_text
 from relook.observation import Observation
+from relook.perception.field import FieldOfView
+from relook.perception.outlines import Outline
+from relook.perception.thumbnail import Thumbnail
+from relook.perception.view import View
 from relook.report.document import Method, alert_json, finding_json, frame_json, outline_json
 from relook.report.history import History
-from relook.vision.field import Field
-from relook.vision.outlines import Outline
-from relook.vision.portrait import Portrait
-from relook.vision.view import View
 
 FORMAT = 1
 EVENTS = "events.jsonl"
@@ -49,7 +49,7 @@ class Changes:
 
     def __init__(self, known: Ledger) -> None:
         self._records = {(type(record), record.id): record for record in known.records}
-        self._field: Field | None = None
+        self._field: FieldOfView | None = None
 
     def of_frame(self, observation: Observation) -> list[Event]:
         events: list[Event] = []
@@ -107,7 +107,7 @@ def read_events(folder: Path) -> Stored:
 class _Reader:
     def __init__(self, stored: Stored) -> None:
         self.stored = stored
-        self._field, self._screen = Field.whole(1, 1), (1, 1)
+        self._field, self._screen = FieldOfView.whole(1, 1), (1, 1)
 
     def take(self, event: Event) -> None:
         history = self.stored.history
@@ -160,21 +160,21 @@ def _picture_json(record: Finding | Alert) -> dict[str, Any]:
     return {"time": portrait.time, "jpeg": jpeg, "outline": outline, **_field_json(portrait.field)}
 
 
-def _picture(event: Event, earlier: Finding | Alert | None) -> tuple[Portrait, Outline | None]:
+def _picture(event: Event, earlier: Finding | Alert | None) -> tuple[Thumbnail, Outline | None]:
     if not (picture := event.get("picture")):
         time = event["best_frame_at" if "best_frame_at" in event else "since"]
         # With no earlier one, the line that held its picture was damaged.
-        return (earlier.portrait, earlier.outline) if earlier else (Portrait.blank(time), None)
-    portrait = Portrait(_field(picture), picture["time"], base64.b64decode(picture["jpeg"]))
+        return (earlier.portrait, earlier.outline) if earlier else (Thumbnail.blank(time), None)
+    portrait = Thumbnail(_field(picture), picture["time"], base64.b64decode(picture["jpeg"]))
     return portrait, picture["outline"] and _outline(picture["outline"])
 
 
-def _field_json(found: Field) -> dict[str, Any]:
-    return {"box": found.box, "shape": png_as_text(found.shape)}
+def _field_json(found: FieldOfView) -> dict[str, Any]:
+    return {"box": found.box, "shape": png_as_text(found.mask)}
 
 
-def _field(stored: dict[str, Any]) -> Field:
-    return Field(tuple(stored["box"]), png_from_text(stored["shape"], cv2.IMREAD_GRAYSCALE))
+def _field(stored: dict[str, Any]) -> FieldOfView:
+    return FieldOfView(tuple(stored["box"]), png_from_text(stored["shape"], cv2.IMREAD_GRAYSCALE))
 
 
 def _outline(stored: dict[str, Any]) -> Outline:

@@ -10,11 +10,11 @@ from relook.arrays import Floats, Image
 from relook.errors import RelookError
 from relook.images import WRITTEN_SUFFIXES, write_image
 from relook.observation import Observation
+from relook.perception.redaction import Redactor
+from relook.perception.view import View
 from relook.report import wording
 from relook.report.marks import ALERT_COLOUR, OUTLINE_COLOUR, rim_arrow, shown_alert
 from relook.video.frame import Frame
-from relook.vision.redaction import Redactor
-from relook.vision.view import View
 
 GREY, BLACK = (200, 200, 200), (0, 0, 0)
 FRACTION_BITS = 4

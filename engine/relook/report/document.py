@@ -6,13 +6,13 @@ from typing import Any
 
 import relook
 from relook.findings.records import Alert, Finding
+from relook.inference import Runtime
 from relook.observation import Observation
+from relook.perception.outlines import Outline
+from relook.perception.view import View
 from relook.report.timeline import Timeline
 from relook.report.wording import NOTICE
-from relook.runtimes import Runtime
 from relook.settings import Settings
-from relook.vision.outlines import Outline
-from relook.vision.view import View
 
 FORMAT = 1
 

@@ -8,7 +8,7 @@ import numpy as np
 from relook.arrays import Floats
 from relook.findings.records import Alert
 from relook.observation import Observation
-from relook.vision.field import Field
+from relook.perception.field import FieldOfView
 
 # Told apart by brightness and by the blue-yellow axis, which red-green colour blindness spares.
 OUTLINE_COLOUR, ALERT_COLOUR = (45, 235, 220), (251, 191, 36)
@@ -28,7 +28,7 @@ def shown_alert(observation: Observation) -> Alert | None:
     )
 
 
-def rim_arrow(field: Field, clock: int) -> Floats:
+def rim_arrow(field: FieldOfView, clock: int) -> Floats:
     """The corners of an arrow that touches the rim and points outward, in the frame's pixels."""
     heading = -1j * cmath.exp(1j * math.tau * clock / 12)
     tip = field.centre + 0.48 * complex(heading.real * field.size[0], heading.imag * field.size[1])

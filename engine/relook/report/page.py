@@ -3,9 +3,9 @@
 import base64
 
 from relook.findings.records import Alert, AlertKind, Finding, Status
+from relook.perception.view import View
 from relook.report import wording
 from relook.report.document import Report
-from relook.vision.view import View
 
 TIMELINE_STEPS = 1500  # a run shorter than this share of the recording would not show
 

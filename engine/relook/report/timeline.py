@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from relook.findings.moment import INSTANT, RECORDING_GAP
 from relook.observation import Observation
-from relook.vision.view import View
+from relook.perception.view import View
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """The words that people read, the same in the window, the report and the annotated video."""
 
 from relook.findings.records import Alert, AlertKind, ExaminedBy, Finding, Status
-from relook.vision.view import View
+from relook.perception.view import View
 
 NOTICE = "Research software, not a certified medical device."
 NOT_CHECKED = "Unseen stretches were not checked: no withdrawal was marked."

@@ -8,9 +8,9 @@ from dataclasses import replace
 from relook.analyser import Analyser
 from relook.console import describe
 from relook.findings.ledger import Ledger
+from relook.inference import Runtime
 from relook.report.document import Method
 from relook.report.history import History
-from relook.runtimes import Runtime
 from relook.settings import Settings
 from relook.video.base import Video
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from relook.errors import RelookError
 from relook.files import make_new_folder, written_whole
 from relook.findings.records import Finding
+from relook.inference import Runtime
 from relook.record.events import EVENTS, read_events
 from relook.record.journal import recover, unfinished_procedures
 from relook.record.recorder import RECORDING
@@ -16,7 +17,6 @@ from relook.report.folder import write_history
 from relook.review.analysis import BackgroundAnalysis
 from relook.review.cursor import Cursor
 from relook.review.review import Review
-from relook.runtimes import Runtime
 from relook.settings import Settings
 from relook.video.sources import open_video
 

@@ -12,7 +12,7 @@ from av.container import InputContainer
 
 from relook.errors import RelookError
 from relook.files import require_file
-from relook.runtimes import nvidia
+from relook.inference import nvidia
 from relook.video.base import Video
 from relook.video.damage import describe_losses, lost_spans
 from relook.video.decoding import CONTAINERS, PIXEL_LIMIT, FrameMaker, choose_stream

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from relook.arrays import Floats, Image
-from relook.vision.field import find_field
-from relook.vision.scaling import rescale
+from relook.perception.field import find_field
+from relook.perception.scaling import rescale
 
 LESSON_CELL = 16  # pixels of a view for each of its lesson's vectors
 
@@ -25,7 +25,7 @@ class Scene:
     def cut_from(cls, screen: Image, mask: Image) -> "Scene":
         found = find_field(screen)
         picture = found.crop(screen)
-        return cls(picture, found.crop(mask), found.mask(*picture.shape[:2]))
+        return cls(picture, found.crop(mask), found.mask_at(*picture.shape[:2]))
 
     @classmethod
     def tiled(cls, four: list["Scene"], side: int) -> "Scene":

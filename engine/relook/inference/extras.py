@@ -1,0 +1,24 @@
+"""The packages that the runtimes stand on, any of which a machine may lack."""
+
+import importlib
+from types import ModuleType
+
+from relook.inference.base import RuntimeUnavailableError
+
+
+def install_remedy(extra: str) -> str:
+    return "in the checkout, run: pip install " + (f'".[{extra}]"' if extra else ".")
+
+
+def import_extra(module: str, extra: str = "") -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except (ImportError, OSError) as error:
+        absent = isinstance(error, ModuleNotFoundError)
+        cause = "is not installed" if absent else f"does not load ({first_line(error)})"
+        raise RuntimeUnavailableError(f"{module} {cause}; {install_remedy(extra)}") from error
+
+
+def first_line(complaint: object) -> str:
+    """Their errors run to many lines, and ours are one."""
+    return str(complaint).strip().partition("\n")[0]

@@ -1,0 +1,84 @@
+"""What the commands and the window run: the right model for this machine, on a runtime with a spare."""
+
+import logging
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from relook.arrays import Floats, Image
+from relook.cores import usable_cores
+from relook.errors import RelookError
+from relook.inference import Runtime, candidates_for, nvidia, open_first, open_runtime
+from relook.inference.extras import first_line
+from relook.inference.model import Model, load_model
+
+SMALL_MODEL = 16e6  # bytes
+MOST_LANES = 8
+
+log = logging.getLogger(__name__)
+
+
+class RuntimeSpec(NamedTuple):
+    """The model `auto` is `accurate` where a GPU runs it, and `fast` elsewhere."""
+
+    model: str | Path = "auto"
+    runtime: str = "auto"
+
+    def open(self, threads: int | None = None, for_latency: bool = False) -> Runtime:
+        """Without `threads`, a CPU runtime leaves room for decoding.
+
+        Threads that each take a picture get through more than threads that share one, so they share only
+        `for_latency`.
+        """
+        name = str(self.runtime)
+        if self.model == "auto" and name != "openvino" and nvidia.has_driver():
+            opened = open_runtime(load_model("accurate"), name)
+            if opened.name != "openvino" and opened.device != "CPU":
+                return Failover(opened, 0)
+            opened.close()
+            name = opened.name
+        model = load_model("fast" if self.model == "auto" else self.model)
+        threads = threads or threads_beside_decoding(model)
+        streams = 1 if for_latency else min(threads, MOST_LANES)
+        return Failover(open_runtime(model, name, threads, streams), threads)
+
+
+def threads_beside_decoding(model: Model) -> int:
+    """A small network gains less from the last core, or a fifth one, than the decoder does."""
+    return min(max(usable_cores() - 1, 1), 4) if len(model.content) < SMALL_MODEL else usable_cores()
+
+
+class Failover(Runtime):
+    """A runtime that fails gives way to the next, or if it is the last, to a fresh one of its kind."""
+
+    def __init__(self, first: Runtime, threads: int) -> None:
+        super().__init__(first.model)
+        self.streams, self._threads, self._replacing = first.streams, threads, threading.Lock()
+        self._adopt(first)
+
+    def infer(self, picture: Image) -> Floats:
+        runtime = self._current
+        try:
+            return runtime.infer_checked(picture)
+        except (RelookError, RuntimeError) as error:
+            cause = first_line(error)
+        with self._replacing:
+            if self._current is runtime:
+                spares = candidates_for(self.model, runtime.name)[1:] or (runtime.name,)
+                self._adopt(open_first(self.model, spares, self._threads, self.streams))
+                with suppress(RelookError, RuntimeError):
+                    runtime.close()
+        logits = self._current.infer_checked(picture)
+        log.warning("%s failed (%s), and %s took over.", runtime.name, cause, self._current)
+        return logits
+
+    def infer_checked(self, picture: Image) -> Floats:
+        return self.infer(picture)
+
+    def close(self) -> None:
+        self._current.close()
+
+    def _adopt(self, runtime: Runtime) -> None:
+        self._current = runtime
+        self.name, self.precision, self.device = runtime.name, runtime.precision, runtime.device

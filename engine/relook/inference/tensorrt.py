@@ -1,0 +1,149 @@
+"""TensorRT on an NVIDIA GPU: a frame is one launch of a CUDA graph, and one wait."""
+
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from relook.arrays import Floats, Image
+from relook.errors import RelookError
+from relook.inference import cache, nvidia
+from relook.inference.base import Runtime, RuntimeUnavailableError
+from relook.inference.cuda import CudaError, Stream
+from relook.inference.extras import import_extra
+from relook.inference.model import Model
+from relook.inference.tensorrt_engines import build_engine, engine_path, kernels_path, require_onnx
+from relook.inference.tensorrt_packages import choose_package
+
+INPUT, OUTPUT = "picture", "logits"
+
+log = logging.getLogger(__name__)
+
+
+class TensorRtRuntime(Runtime):
+    name = "tensorrt"
+    precision = "fp16"
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(model)
+        require_onnx(model)
+        self._gpu = nvidia.require_gpu()
+        self._package = choose_package(self._gpu)
+        driver = import_extra("cuda.bindings.driver", self._package.name)
+        if self._gpu.cuda[0] < (needed := driver.CUDA_VERSION // 1000):
+            raise RuntimeUnavailableError(f"the driver is too old for CUDA {needed}; {nvidia.DRIVER_REMEDY}")
+        self.device = self._gpu.name
+
+        # TensorRT frees an object with its last reference, so these are the only ones.
+        self._context: Any = None
+        self._config: Any = None
+        self._kernels: Any = None
+        self._engine: Any = None
+        self._loader: Any = None
+        self._stream = Stream(driver)
+        self._closed = False
+        try:
+            with self._stream.current():
+                self._input = self._stream.allocate((1, model.size, model.size, 3), np.uint8)
+                self._output = self._stream.allocate((1, *model.output_shape), np.float32)
+                self._stream.on_close(self._release_engine)
+                self._load_engine()
+                with self._cached_kernels():
+                    self._create_context()
+                    self._launch = self._warm_up_and_capture()
+        except BaseException:
+            self.close()
+            raise
+
+    def infer(self, picture: Image) -> Floats:
+        if self._closed:  # its buffers are freed memory
+            raise RelookError("the tensorrt runtime is closed")
+        self._input.host[0] = picture
+        with self._stream.current():
+            self._launch()
+            self._stream.synchronize()
+        return self._output.host[0].copy()
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self._stream.close()
+
+    def _load_engine(self) -> None:
+        try:
+            self._loader = self._package.api.Runtime(self._package.logger)
+        except TypeError as error:  # how the bindings report a runtime that could not be made
+            raise self._failure("start") from error
+        path = engine_path(self.model, self._package, self._gpu)
+        if (cached := cache.read_entry(path)) and self._deserialize(cached):
+            return
+        if not self._package.is_rtx:
+            log.warning("Building a TensorRT engine for the %s, once. It can take minutes.", self.device)
+        built = build_engine(self.model, self._package, self._gpu)
+        if not self._deserialize(built):
+            raise self._failure("load an engine that fits the model")
+        cache.keep_entry(path, built)
+
+    def _deserialize(self, serialized: bytes) -> bool:
+        """An engine with other tensors than the buffers are sized for would overrun them."""
+        self._engine = self._loader.deserialize_cuda_engine(serialized)
+        if self._engine is None:
+            return False
+        types = self._package.api.DataType
+        names = [self._engine.get_tensor_name(index) for index in range(self._engine.num_io_tensors)]
+        tensors = {
+            n: (tuple(self._engine.get_tensor_shape(n)), self._engine.get_tensor_dtype(n)) for n in names
+        }
+        return tensors == {
+            INPUT: (self._input.host.shape, types.UINT8),
+            OUTPUT: (self._output.host.shape, types.FLOAT),
+        }
+
+    @contextmanager
+    def _cached_kernels(self) -> Iterator[None]:
+        """TensorRT for RTX compiles kernels for the card as it starts, unless it is given last time's."""
+        if not self._package.is_rtx:
+            yield
+            return
+        path = kernels_path(self.model, self._package, self._gpu)
+        self._config = self._engine.create_runtime_config()
+        self._kernels = self._config.create_runtime_cache()
+        reused = (cached := cache.read_entry(path)) and self._kernels.deserialize(cached)
+        self._config.set_runtime_cache(self._kernels)
+        yield
+        if not reused and (compiled := self._kernels.serialize()) is not None:
+            cache.keep_entry(path, bytes(compiled))
+
+    def _create_context(self) -> None:
+        if self._package.is_rtx:
+            self._context = self._engine.create_execution_context(self._config)
+        else:
+            self._context = self._engine.create_execution_context()
+        if self._context is None:
+            raise self._failure("prepare the engine")
+        for name, buffer in ((INPUT, self._input), (OUTPUT, self._output)):
+            if not self._context.set_tensor_address(name, buffer.device):
+                raise self._failure(f"bind {name}")
+
+    def _warm_up_and_capture(self) -> Callable[[], None]:
+        self._enqueue()  # the first run does set-up that a capture forbids
+        self._stream.synchronize()
+        if self._package.is_rtx and not self._context.is_stream_capturable(int(self._stream.handle)):
+            log.warning("This engine cannot be captured as a CUDA graph, so each frame takes longer.")
+            return self._enqueue
+        return self._stream.capture(self._enqueue)
+
+    def _enqueue(self) -> None:
+        self._stream.upload(self._input)
+        if not self._context.execute_async_v3(int(self._stream.handle)):
+            raise self._failure("run the engine")
+        self._stream.download(self._output)
+
+    def _release_engine(self) -> None:
+        """Each goes before what it was made from or points to."""
+        self._context = self._config = self._kernels = self._engine = self._loader = None
+
+    def _failure(self, action: str) -> CudaError:
+        return CudaError(f"TensorRT could not {action} ({self._package.complaint()})")

@@ -1,0 +1,97 @@
+"""How the wall moved across the screen: a shift, a roll and a zoom."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from relook.arrays import Floats, Image
+from relook.perception.detail import SIDE, Detail
+from relook.perception.field import FieldOfView
+
+GRID = 7  # points a side; more follow the wall better and cost more
+WINDOW = (15, 15)
+AGREEMENT = 0.016  # spans; loose, because near folds move faster than far wall
+MIN_AGREEING = 0.3  # of the points
+MIN_RESEMBLANCE = 0.25  # correlation of the two pictures, once aligned
+
+_STEPS = np.linspace(0.14 * SIDE, 0.86 * SIDE, GRID, dtype=np.float32)
+_POINTS = np.stack(np.meshgrid(_STEPS, _STEPS), -1).reshape(-1, 2)
+_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)
+
+
+@dataclass(frozen=True)
+class Motion:
+    """Takes a point of the displayed frame, written x + iy, to where it went."""
+
+    turn: complex = 1
+    shift: complex = 0
+
+    @classmethod
+    def fitted(cls, before: Floats, after: Floats, tolerance: float) -> tuple["Motion", Floats]:
+        """The motion on which most pairs of points agree, and where those ended up."""
+        if len(before) < 3:
+            return cls(), after[:0]
+        matrix, agreeing = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=tolerance)
+        if matrix is None or not 0.2 < abs(turn := complex(*matrix[:, 0])) < 5:
+            return cls(), after[:0]
+        return cls(turn, complex(*matrix[:, 2])), after[agreeing.ravel() > 0]
+
+    def __call__(self, point: complex) -> complex:
+        return self.turn * point + self.shift
+
+    def moved(self, points: Floats) -> Floats:
+        return points @ self._matrix[:2, :2].T + self._matrix[:2, 2]
+
+    def between_pictures(self, before: FieldOfView, after: FieldOfView, side: int) -> Floats:
+        """As an affine warp from one square picture of a field to another."""
+        return (_placement(after, side)[1] @ self._matrix @ _placement(before, side)[0])[:2]
+
+    @property
+    def _matrix(self) -> Floats:
+        turn, shift = complex(self.turn), complex(self.shift)
+        return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]])
+
+
+@lru_cache(maxsize=8)
+def _placement(field: FieldOfView, side: int) -> tuple[Floats, Floats]:
+    """From the picture to the screen, and back."""
+    (across, down), (left, top) = field.size / side, field.to_screen(np.zeros(2), side)
+    matrix = np.array([[across, 0, left], [0, down, top], [0, 0, 1]])
+    return matrix, np.linalg.inv(matrix)
+
+
+def resemblance(before: Image, after: Image, warp: Floats) -> float:
+    """The correlation of two levelled pictures where they overlap, once the first is warped."""
+    moved = cv2.warpAffine(before, warp, after.shape[::-1], borderValue=(128,)).astype(np.float32) - 128
+    other = np.where(moved == 0, 0, after.astype(np.float32) - 128)
+    return float(np.vdot(moved, other) / (np.linalg.norm(moved) * np.linalg.norm(other) + 1e-6))
+
+
+class MotionEstimator:
+    """Call `update` with each frame, in order."""
+
+    def __init__(self) -> None:
+        self._before: tuple[Image, FieldOfView] | None = None
+
+    def update(self, detail: Detail, field: FieldOfView) -> Motion | None:
+        """The motion since the last frame, or None when the two cannot be told to show one place."""
+        now = detail.levelled
+        previous, self._before = self._before, (now, field)
+        if previous is None:
+            return None
+        before, field_before = previous
+        if field_before is not field:
+            refit = Motion().between_pictures(field_before, field, SIDE)
+            before = cv2.warpAffine(before, refit, (SIDE, SIDE), borderValue=(128,))
+
+        after, followed, _ = cv2.calcOpticalFlowPyrLK(
+            before, now, _POINTS, _POINTS.copy(), winSize=WINDOW, maxLevel=3, criteria=_STOP
+        )
+        pairs = (field.to_screen(points[followed.ravel() > 0], SIDE) for points in (_POINTS, after))
+        motion, agreeing = Motion.fitted(next(pairs), next(pairs), AGREEMENT * field.span)
+        if len(agreeing) < MIN_AGREEING * len(_POINTS):
+            return None
+        alike = resemblance(before, now, motion.between_pictures(field, field, SIDE))
+        return motion if alike >= MIN_RESEMBLANCE else None

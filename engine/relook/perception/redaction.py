@@ -1,0 +1,34 @@
+"""What is left of a picture when it is stored: tissue, and nothing that names a patient."""
+
+import numpy as np
+
+from relook.arrays import Box, Image
+from relook.perception.field import find_field
+from relook.perception.lettering import find_lettering
+
+BAR = (48, 48, 48)  # plain, so that nobody takes it for tissue
+STANDING_AFTER, STANDS_FOR = 3, 10.0  # frames with a line at the very same place; seconds
+
+
+class Redactor:
+    """For one still, or for the frames of one video in order."""
+
+    def __init__(self) -> None:
+        self._lines: dict[Box, tuple[int, float]] = {}  # how often each was found, and when last
+
+    def tissue_only(self, picture: Image, time: float = 0.0) -> Image:
+        """The field is found afresh: a steady one lags a change of layout, and may take in a panel."""
+        field, alone = find_field(picture), np.zeros_like(picture)
+        lines = self._lettering(picture, time)
+        covered = picture.copy() if lines else picture
+        for left, top, right, bottom in lines:
+            covered[top:bottom, left:right] = BAR
+        field.crop(alone)[:] = field.blank_outside(field.crop(covered))
+        return alone
+
+    def _lettering(self, picture: Image, time: float) -> set[Box]:
+        """Glare passing behind a line hides it from the search for a while, but not from a reader."""
+        found = set(find_lettering(picture))
+        lines = {line: seen for line, seen in self._lines.items() if time - seen[1] <= STANDS_FOR}
+        self._lines = lines | {line: (lines.get(line, (0,))[0] + 1, time) for line in found}
+        return found | {line for line, (count, _) in lines.items() if count >= STANDING_AFTER}

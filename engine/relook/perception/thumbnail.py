@@ -1,0 +1,45 @@
+"""The picture that people are shown of a finding or a place."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from relook.arrays import Box, Image
+from relook.images import encode_image
+from relook.perception.field import FieldOfView
+from relook.perception.lettering import SEARCHED_SIDES
+from relook.perception.redaction import Redactor
+from relook.perception.scaling import rescale
+
+LONGEST_SIDE = 560
+
+
+class Thumbnail:
+    """The endoscopic field of one frame, and nothing else of the screen.
+
+    Every frame has one and few are wanted, so it is drawn on demand and only then lets its frame go.
+    """
+
+    def __init__(
+        self, field: FieldOfView, time: float, content: Callable[[Box, int, int], Image] | bytes
+    ) -> None:
+        """`content` draws a part of the frame, or is the JPEG."""
+        self.field, self.time, self._content = field, time, content
+
+    @classmethod
+    def blank(cls, time: float) -> "Thumbnail":
+        return cls(FieldOfView.whole(8, 8), time, encode_image(np.zeros((8, 8, 3), np.uint8), ".jpg"))
+
+    def jpeg(self) -> bytes:
+        """Any thread may call this."""
+        content = self._content
+        if not isinstance(content, bytes):
+            # Small lettering can still be read at a size where it is no longer found.
+            drawn = self.field.blank_outside(content(self.field.box, *self._within(max(SEARCHED_SIDES))))
+            picture = rescale(Redactor().tissue_only(drawn), *self._within(LONGEST_SIDE))
+            self._content = content = encode_image(picture, ".jpg")
+        return content
+
+    def _within(self, longest: int) -> list[int]:
+        size = self.field.size
+        return [max(round(side * min(longest / size.max(), 1)), 1) for side in size]

@@ -1,0 +1,45 @@
+"""The GPU runtimes for real. The torch tests need neither TensorRT, OpenVINO, PyAV nor Qt."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from relook.inference import nvidia, open_checked
+from relook.inference.base import TOLERANCE, RuntimeUnavailableError
+from relook.inference.model import load_model, shipped_models
+from relook.inference.tensorrt_packages import choose_package
+from runtime_fixtures import relative_error
+
+pytest_plugins = ["runtime_fixtures"]
+pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not nvidia.has_driver(), reason="needs an NVIDIA GPU")]
+
+
+@pytest.fixture(params=["tensorrt", "torch"])
+def runtime_name(request):
+    if request.param == "torch":
+        if not pytest.importorskip("torch").cuda.is_available():
+            pytest.skip("this build of torch cannot use the GPU")
+    else:
+        try:
+            choose_package(nvidia.find_gpu())
+        except RuntimeUnavailableError as missing:
+            pytest.skip(str(missing))
+    return request.param
+
+
+@pytest.mark.parametrize("name", shipped_models())
+def test_it_answers_rightly_from_another_thread_and_from_the_cache(runtime_name, name, runtime_cache):
+    model, entries = load_model(name), []
+    examples = model.self_check * 20
+    for _ in ("built", "cached"):
+        runtime = open_checked(runtime_name, model, gpu_only=True)
+        with ThreadPoolExecutor(1) as other:
+            results = list(other.map(runtime.infer, [example.picture for example in examples]))
+        runtime.close()
+        assert (runtime.precision, runtime.device) == ("fp16", nvidia.find_gpu().name)
+        for logits, example in zip(results, examples, strict=True):
+            assert relative_error(logits, example.logits) < TOLERANCE
+        assert not np.array_equal(results[0], results[1])
+        entries.append({path: path.stat().st_mtime_ns for path in runtime_cache.iterdir()})
+    assert entries[0] == entries[1]
