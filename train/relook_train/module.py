@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader
 from relook.errors import RelookError
 from relook.perception.field import find_field
 from relook.perception.outlines import find_outlines
-from relook.perception.scaling import rescale
+from relook.scaling import rescale
 from relook_train.data.datasets import Scenes, TrainingEpoch, View, nearest_polyp
 from relook_train.data.sets import Sample
 from relook_train.imitation import Imitation

@@ -8,7 +8,7 @@ import numpy as np
 
 from relook.arrays import Floats, Image
 from relook.perception.field import FieldOfView
-from relook.perception.scaling import rescale
+from relook.scaling import rescale
 
 SIDE = 144
 RIM = 5  # pixels at SIDE; the rim stands still while the wall moves

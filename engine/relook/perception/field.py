@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from relook.arrays import Box, Floats, Image
-from relook.perception.scaling import rescale
+from relook.scaling import rescale
 
 GRID_WIDTH = 256  # the screen is searched at this width
 MIN_WARMTH = 5  # red above the weakest channel; even the dark lumen has this much

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from relook.arrays import Box, Image
-from relook.perception.scaling import rescale
+from relook.scaling import rescale
 
 SEARCHED_SIDES = (720, 400, 220)  # the picture's, so that a line has a fitting height in one of them
 LOWEST, HIGHEST = 5, 18  # pixels of a line

@@ -9,7 +9,7 @@ from relook.images import encode_image
 from relook.perception.field import FieldOfView
 from relook.perception.lettering import SEARCHED_SIDES
 from relook.perception.redaction import Redactor
-from relook.perception.scaling import rescale
+from relook.scaling import rescale
 
 LONGEST_SIDE = 560
 

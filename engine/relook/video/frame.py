@@ -11,7 +11,7 @@ import numpy as np
 from relook.arrays import Box, Floats, Image
 from relook.errors import RelookError
 from relook.images import MAX_PIXELS
-from relook.perception.scaling import rescale
+from relook.scaling import rescale
 from relook.video.interlacing import is_combed
 
 MIN_SIDE = 32

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from relook.arrays import Floats, Image
 from relook.perception.field import find_field
-from relook.perception.scaling import rescale
+from relook.scaling import rescale
 
 LESSON_CELL = 16  # pixels of a view for each of its lesson's vectors
 
