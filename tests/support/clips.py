@@ -22,8 +22,8 @@ def write_clip(path, pictures, rate=30, codec="libx264", pix_fmt="yuv420p", prep
     with av.open(f"file:{path}", "w", container_options=options) as container:
         quality = {"crf": "16", "preset": "superfast"} if codec == "libx264" else {}
         stream = container.add_stream(codec, Fraction(rate), quality)
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt, stream.bit_rate = pix_fmt, 0 if quality else 20_000_000
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        stream.codec_context.pix_fmt, stream.codec_context.bit_rate = pix_fmt, 0 if quality else 20_000_000
         if prepare:
             prepare(stream)
         for picture in pictures:

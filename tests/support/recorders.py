@@ -36,7 +36,10 @@ def encoded(
             stream = out.add_stream(
                 codec, RATE, QUICK.get(codec, {"qmin": "1", "qmax": "3"}) | (options or {})
             )
-            stream.height, stream.width, stream.pix_fmt = *pictures[0].shape[:2], pix_fmt
+            stream.codec_context.height, stream.codec_context.width, stream.codec_context.pix_fmt = (
+                *pictures[0].shape[:2],
+                pix_fmt,
+            )
             for key, value in more.items():
                 setattr(stream.codec_context, key, value)
             if rotation:
@@ -76,7 +79,7 @@ def audio(out):
 
 def cover(out):
     stream = out.add_stream("mjpeg", RATE)
-    stream.width, stream.height, stream.pix_fmt = 64, 64, "yuvj420p"
+    stream.codec_context.width, stream.codec_context.height, stream.codec_context.pix_fmt = 64, 64, "yuvj420p"
     stream.disposition = av.stream.Disposition.attached_pic.value
     frame = av.VideoFrame.from_ndarray(np.zeros((64, 64, 3), np.uint8), "rgb24")
     return lambda: out.mux(stream.encode(frame) + stream.encode())

@@ -145,7 +145,9 @@ class Capture:
 
     def _read(self, container: InputContainer) -> None:
         stream = choose_stream(container, self.name)
-        stream.thread_type = "SLICE"  # each further frame thread would hold the picture back by a frame
+        stream.codec_context.thread_type = (
+            "SLICE"  # each further frame thread would hold the picture back by a frame
+        )
         self.codec, size = stream.codec_context.name, None
         has_clock, origin, started = container.format.name not in UNTIMED, 0.0, 0.0
         for decoded in self._decode(container, stream):
@@ -189,4 +191,4 @@ class Capture:
 
 def _open_input(name: str, backend: str | None, options: dict[str, str]) -> InputContainer:
     timeout = OPEN_TIMEOUT, READ_TIMEOUT
-    return av.open(name, "r", backend, container_options=options, timeout=timeout, metadata_errors="ignore")
+    return av.open(name, "r", backend, container_options=options, timeout=timeout)

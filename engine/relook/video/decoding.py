@@ -32,8 +32,8 @@ def choose_stream(container: InputContainer, name: object) -> av.VideoStream:
         raise RelookError(f"{name}: has no video track")
     if moving[0].codec_context is None:
         raise RelookError(f"{name}: its video cannot be decoded")
-    if moving[0].width:  # a stream that was joined between key frames does not know yet
-        require_size(moving[0].width, moving[0].height, name)
+    if moving[0].codec_context.width:  # a stream that was joined between key frames does not know yet
+        require_size(moving[0].codec_context.width, moving[0].codec_context.height, name)
     moving[0].codec_context.options = dict(PIXEL_LIMIT)  # for a change in mid-stream
     return moving[0]
 

@@ -34,7 +34,6 @@ def open_container(path: Path, content: IO[bytes] | None = None, on_gpu: bool = 
             "r",
             container_options={"format_whitelist": CONTAINERS, "protocol_whitelist": "file"},
             options=PIXEL_LIMIT,  # probing decodes frames too
-            metadata_errors="ignore",
             hwaccel=HWAccel("cuda") if on_gpu else None,  # it leaves to the CPU what the card cannot decode
         )
     except av.FFmpegError as error:
@@ -71,19 +70,20 @@ class VideoFile(Video):
         self._container = open_container(self.path, self._content, self._on_gpu)
         try:
             self._stream = choose_stream(self._container, self.path)
-            if not self._stream.width:
+            if not self._stream.codec_context.width:
                 raise RelookError(f"{self.path}: its video cannot be decoded, or is larger than 8192x4320")
         except RelookError:
             self.close()
             raise
-        self._stream.thread_type = "AUTO"
+        self._stream.codec_context.thread_type = "AUTO"
         self._make_frame = FrameMaker(self._stream)
 
     def _decodes_on_gpu(self) -> bool:
         try:
             with open_container(self.path, self._content, on_gpu=True) as container:
                 stream = choose_stream(container, self.path)
-                is_worth_it = stream.width * stream.height >= GPU_FROM and stream.codec_context.is_hwaccel
+                codec = stream.codec_context
+                is_worth_it = codec.width * codec.height >= GPU_FROM and codec.is_hwaccel
                 return is_worth_it and next(container.decode(stream), None) is not None
         except (RelookError, av.FFmpegError, RuntimeError):
             return False

@@ -31,7 +31,8 @@ class VideoWriter:
         options |= {"tune": "zerolatency"} if live else {}
         self._stream = self._container.add_stream("libx264", Fraction(rate).limit_denominator(1001), options)
         self._stream.time_base = self._stream.codec_context.time_base = TICK
-        self._stream.pix_fmt, self._stream.thread_type = "yuv420p", "SLICE" if live else "AUTO"
+        self._stream.codec_context.pix_fmt = "yuv420p"
+        self._stream.codec_context.thread_type = "SLICE" if live else "AUTO"
 
     def write(self, picture: Image, time: float) -> None:
         """An RGB picture."""
@@ -58,7 +59,7 @@ class VideoWriter:
             codec.colorspace, codec.color_range = space, FULL_RANGE if full_range else LIMITED_RANGE
 
     def _encode(self, planes: tuple[Image, ...], time: float) -> None:
-        frame = av.VideoFrame(self._stream.width, self._stream.height, "yuv420p")
+        frame = av.VideoFrame(self._stream.codec_context.width, self._stream.codec_context.height, "yuv420p")
         for source, target in zip(planes, map(plane_pixels, frame.planes), strict=True):
             np.copyto(
                 target, source if source.shape == target.shape else cv2.resize(source, target.shape[::-1])
