@@ -23,6 +23,7 @@ from relook.perception.thumbnail import Thumbnail
 from relook.perception.view import FreezeDetector, View, judge_view
 from relook.prefetch import ahead, in_parallel
 from relook.settings import Settings
+from relook.timing import FrameTimer
 from relook.video.frame import Frame
 
 
@@ -42,7 +43,7 @@ class Analyser:
         self.procedure = Procedure(threshold, settings)
         self._keep_threshold = keep_threshold(threshold)
         self._fields, self._motion, self._freezes = FieldTracker(), MotionEstimator(), FreezeDetector()
-        self._time: float | None = None
+        self._timer = FrameTimer()
         self.is_still = False  # the latest picture, whatever it shows
 
     def observe(self, frame: Frame, at_end: bool = False) -> Observation:
@@ -59,10 +60,9 @@ class Analyser:
             for current, following in pairwise(chain(inferred, [None])):
                 assert current is not None
                 prepared, logits = current
-                yield (
-                    prepared.frame,
-                    self.update(prepared, self.outline(prepared, logits.result()), not following),
-                )
+                outlines = self.outline(prepared, logits.result())
+                next_time = following[0].frame.time if following else None
+                yield prepared.frame, self.update(prepared, outlines, not following, next_time)
 
     def prepare(self, frame: Frame) -> Prepared:
         field, side = self._fields.update(frame), self.runtime.model.size
@@ -74,11 +74,17 @@ class Analyser:
     def outline(self, prepared: Prepared, logits: Floats) -> list[Outline]:
         return find_outlines(logits, prepared.field, self._keep_threshold)
 
-    def update(self, prepared: Prepared, outlines: list[Outline], at_end: bool = False) -> Observation:
+    def update(
+        self,
+        prepared: Prepared,
+        outlines: list[Outline],
+        at_end: bool = False,
+        next_time: float | None = None,
+    ) -> Observation:
         frame, field, procedure = prepared.frame, prepared.field, self.procedure
-        if self._time is not None and frame.time <= self._time:
-            raise RelookError(f"frames must come in order, but {frame.time} s follows {self._time} s")
-        gap, self._time = 0.0 if self._time is None else frame.time - self._time, frame.time
+        if self._timer.time is not None and frame.time <= self._timer.time:
+            raise RelookError(f"frames must come in order, but {frame.time} s follows {self._timer.time} s")
+        timing = self._timer.update(frame.time, next_time)
 
         detail = Detail.of(prepared.picture, field)
         view, crispness = judge_view(detail)
@@ -88,7 +94,12 @@ class Analyser:
             view = View.FROZEN
         motion = self._motion.update(detail, field)
         pictures = Appearance(prepared.picture, field), Thumbnail(field, frame.time, frame.part)
-        procedure.update(Moment(frame.time, gap, field, view, crispness, motion, outlines, *pictures), at_end)
+        procedure.update(
+            Moment(
+                frame.time, timing.gap, field, view, crispness, motion, outlines, *pictures, timing.interval
+            ),
+            at_end,
+        )
         screen = frame.width, frame.height
         return self.as_marked(Observation(frame.index, frame.time, field, view, (), (), (), {}, screen))
 
@@ -98,7 +109,12 @@ class Analyser:
         seen = latest.index, latest.time, latest.field, latest.view, procedure.outlines
         found = procedure.findings, procedure.alerts, MappingProxyType(procedure.directions)
         return Observation(
-            *seen, *found, latest.screen, procedure.settings.withdrawal_from, procedure.is_treating
+            *seen,
+            *found,
+            latest.screen,
+            procedure.settings.withdrawal_from,
+            procedure.is_treating,
+            self.is_still,
         )
 
     def view_of(self, frame: Frame) -> View:

@@ -10,11 +10,13 @@ from threading import Lock
 from relook.analyser import Analyser
 from relook.arrays import Image
 from relook.cores import usable_cores
+from relook.errors import RelookError
 from relook.images import read_image
 from relook.inference import Runtime
 from relook.inference.failover import RuntimeSpec
 from relook.observation import Observation
 from relook.perception.outlines import Outline
+from relook.report.timeline import Timeline
 from relook.settings import Settings
 from relook.stills import outline_still
 from relook.video.frame import RgbFrame
@@ -34,10 +36,14 @@ def analyze(
         closing(RuntimeSpec(model, runtime).open()) as opened,
         closing(Analyser(opened, settings).observe_all(frames)) as observed,
     ):
+        timeline = Timeline()
         for _, observation in observed:
+            timeline.add(observation)
             yield observation
-        for damage in frames.damage:
+        for damage in frames.damage + timeline.faults(None):
             log.warning("%s: %s", video, damage)
+        if settings and (start := settings.withdrawal_from or 0) > frames.decoded_duration:
+            raise RelookError(f"{video}: its withdrawal starts at {start:g} s, after its end")
 
 
 def segment(

@@ -33,7 +33,13 @@ EVERYTHING_ON = Settings(withdrawal_from=0)
 class OutlinesOnly(Analyser):
     """Relook without view quality, motion, findings or alerts: what those are measured against."""
 
-    def update(self, prepared: Prepared, outlines: list[Outline], at_end: bool = False) -> Observation:
+    def update(
+        self,
+        prepared: Prepared,
+        outlines: list[Outline],
+        at_end: bool = False,
+        next_time: float | None = None,
+    ) -> Observation:
         frame, seen = prepared.frame, (prepared.field, View.CLEAR, tuple(outlines))
         return Observation(frame.index, frame.time, *seen, (), (), {}, (frame.width, frame.height))
 

@@ -22,6 +22,7 @@ class Observation:
     screen: tuple[int, int]  # the displayed frame's width and height
     withdrawal_from: float | None = None
     treating: bool = False  # then nothing is outlined or counted
+    still: bool = False  # the picture has not moved for a while, whatever it shows
 
     @property
     def open_alerts(self) -> list[Alert]:

@@ -88,6 +88,19 @@ def test_a_picture_left_frozen_on_the_wall_ends_the_procedure_too(scope):
     assert scope.room.phase is Phase.WAITING
 
 
+@pytest.mark.parametrize(("picture", "seconds"), [("wall", 62), ("red", 62), ("wall", 9)])
+def test_the_frozen_picture_that_ends_a_procedure_is_not_withdrawal_time(scope, picture, seconds):
+    scope.pictures["red"] = cv2.blur(scope.pictures["wall"], (99, 99))
+    scope.room.rearrange(replace(scope.room.arrangement, record_video=False))
+    scope.show("wall", 2)
+    scope.room.mark(lambda procedure: procedure.start_withdrawal())
+    scope.show("wall", 3)
+    for _ in range(seconds):
+        scope.pause(0.8)
+        scope.show(picture, 0.2, still=True)
+    assert reports(scope)[0]["withdrawal"]["seconds"] == pytest.approx(3.5, abs=1.1)
+
+
 def test_the_report_says_when_nothing_or_too_little_was_analysed(scope):
     scope.show("wall", 2.2)
     scope.pause(40)

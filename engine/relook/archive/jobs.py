@@ -47,8 +47,6 @@ def run_job(job: Job, runtime: Runtime, on_progress: Callable[[float], object]) 
     except Exception as error:  # a fault of Relook's own must not stop the other recordings either
         return Outcome(job, faults=[f"{job.source}: {describe(error)}"])
     faults = [f"{job.source}: {damage}" for damage in report["source"]["damage"]]
-    if job.code and (start := job.settings.withdrawal_from or 0) > report["source"]["duration"]:
-        faults.append(f"{job.source}: its withdrawal starts at {start:g} s, after its end")
     return Outcome(job, report, faults, was_done, str(runtime))
 
 

@@ -8,10 +8,10 @@ from relook.perception.outlines import Outline
 from relook.perception.recognition import Appearance
 from relook.perception.thumbnail import Thumbnail
 from relook.perception.view import View
+from relook.timing import INSTANT as INSTANT
+from relook.timing import FrameTiming
 
-LONGEST_STEP = 0.25  # seconds; a frame vouches for no more time than this
-RECORDING_GAP = 1.5  # seconds between frames; longer is a pause in the recording
-INSTANT = 1e-3  # timestamps are rounded, so durations are compared with this much grace
+DELIBERATE_FREEZE = 0.6  # seconds of frozen view; a recorder that stutters repeats a frame for less
 
 
 @dataclass(frozen=True)
@@ -25,10 +25,15 @@ class Moment:
     outlines: list[Outline]  # weak ones too
     appearance: Appearance
     portrait: Thumbnail
+    interval: float = 0.0
+
+    @property
+    def timing(self) -> FrameTiming:
+        return FrameTiming(self.time, self.gap, self.interval)
 
     @property
     def step(self) -> float:
-        return min(self.gap, LONGEST_STEP)
+        return self.timing.step
 
     def is_after(self, start: float, seconds: float) -> bool:
         return self.time - start >= seconds - INSTANT

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from relook.findings.moment import INSTANT, Moment
+from relook.findings.moment import DELIBERATE_FREEZE, INSTANT, Moment
 from relook.findings.place import Place
 from relook.findings.records import ExaminedBy, Finding, Status
 from relook.findings.tracks import Track
 from relook.perception.outlines import Outline
 from relook.perception.recognition import Appearance, Surround
 from relook.perception.view import View
+from relook.timing import LONGEST_STEP
 
 AWAY_FROM_RIM = 0.12  # spans, from the rim to the polyp's centre
 ALERT_EVIDENCE = 0.35  # seconds outlined; most false flashes are shorter
@@ -54,7 +55,7 @@ class Polyp:
         self._portrait, self._portrait_outline, self._portrait_merit = moment.portrait, track.outline, 0.0
         self._outlined = self._inspected = self._overlooked = self._hidden = 0.0
         self._exit: Exit | None = None
-        self._frozen_on = False
+        self._frozen_on, self._frozen_for = False, 0.0
 
     @property
     def sightings(self) -> list[Sighting]:
@@ -71,16 +72,17 @@ class Polyp:
         track.finding = self.id
         away = moment.time - self.last_seen
         uncounted = min(track.seen_for, away) if away else track.seen_for
-        self._outlined += uncounted - moment.step  # `seen` adds this frame
+        self._outlined += uncounted - self._step(moment)  # `seen` adds this frame
 
     def seen(self, outline: Outline, moment: Moment) -> None:
         self.place = Place.of(outline)
         depth = moment.field.depth(outline.centre)
-        self._outlined += moment.step
+        self._outlined += self._step(moment)
         if self._exit is not Exit.LEFT and not moment.is_after(self.last_seen, BRIDGED_GAP):
             self._inspected += self._overlooked
-        self._inspected += moment.step * self._is_inspectable(moment)
-        self._frozen_on |= moment.view is View.FROZEN
+        self._inspected += self._step(moment) * self._is_inspectable(moment)
+        self._frozen_for = self._frozen_for + moment.step if moment.view is View.FROZEN else 0.0
+        self._frozen_on |= self._frozen_for >= DELIBERATE_FREEZE - INSTANT
         self.last_seen, self._overlooked, self._hidden, self._exit = moment.time, 0.0, 0.0, None
         if moment.view is not View.CLEAR:
             return
@@ -93,6 +95,7 @@ class Polyp:
             self._portrait, self._portrait_outline, self._portrait_merit = moment.portrait, outline, merit
 
     def not_seen(self, moment: Moment) -> None:
+        self._frozen_for *= moment.view is View.FROZEN
         self._overlooked += moment.step * self._is_inspectable(moment)
         if self._exit is None:
             self._exit = self._how_it_went(moment)
@@ -126,6 +129,11 @@ class Polyp:
         for sighting in self.sightings:
             if motion := sighting.appearance.find_in(moment.appearance):
                 yield sighting.place.moved(motion)
+
+    def _step(self, moment: Moment) -> float:
+        """A slow source's whole interval counts only if the polyp was there at both its ends."""
+        was_there = 0 < moment.time - self.last_seen <= moment.gap + INSTANT
+        return moment.step if was_there else min(moment.step, LONGEST_STEP)
 
     def _is_inspectable(self, moment: Moment) -> bool:
         in_view = self.place is not None and moment.field.depth(self.place.centre) >= AWAY_FROM_RIM

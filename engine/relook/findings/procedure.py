@@ -170,7 +170,7 @@ class Procedure:
         polyp = recognise(here, self._polyps, in_view, moment)
         if polyp is Verdict.DOUBTFUL:
             track.doubted_since = track.doubted_since or moment.time
-            if not moment.is_after(track.doubted_since, PATIENCE):
+            if not moment.is_after(track.doubted_since, PATIENCE) and not moment.timing.is_slow:
                 return None
         if isinstance(polyp, Verdict):
             may_alert = not is_at_examined_place(here, self._polyps, moment)

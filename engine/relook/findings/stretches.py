@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from relook.findings.ledger import Ledger
-from relook.findings.moment import INSTANT, RECORDING_GAP, Moment
+from relook.findings.moment import DELIBERATE_FREEZE, INSTANT, Moment
 from relook.findings.records import AlertKind
 from relook.perception.recognition import Appearance
 from relook.perception.thumbnail import Thumbnail
@@ -36,17 +36,20 @@ class StretchWatch:
         self._ledger = ledger
         self._landmarks: deque[Keyframe] = deque(maxlen=LANDMARKS)
         self._watched: deque[tuple[int, list[Appearance]]] = deque(maxlen=WATCHED_ALERTS)
-        self._blind = self._clear = self._outside = self._calm_needed = 0.0
+        self._blind = self._clear = self._outside = self._calm_needed = self._frozen = 0.0
         self._last_clear = self._looked_at = self._looked_back_at = -LOOK_BACK_EVERY
 
     def update(self, moment: Moment) -> None:
         """Call during withdrawal only."""
-        if moment.gap > RECORDING_GAP:
+        if moment.timing.follows_pause or moment.timing.is_slow:  # too little overlap to know the wall again
             self.start_afresh()
+        self._frozen = self._frozen + moment.step if moment.view is View.FROZEN else 0.0
         if moment.view is View.CLEAR:
             self._on_clear_view(moment)
             self._look_for_alerted_places(moment)
         elif moment.view is View.FROZEN:
+            if self._frozen < DELIBERATE_FREEZE - INSTANT:
+                return
             if self._was_blind:
                 self._judge(moment, last_chance=True)
             self.start_afresh()  # the scope may go anywhere meanwhile, and by the user's choice

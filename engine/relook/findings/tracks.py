@@ -113,7 +113,7 @@ class Tracker:
         if outlined and margin >= 0 and moment.view in (View.CLEAR, View.BLURRED):
             track.conviction += seconds * min(max(margin, MARGINS[0]), MARGINS[1])
             enough = track.seen_for >= CONFIRM_AFTER - INSTANT and track.conviction >= CONVICTION
-            track.is_confirmed |= enough and moment.view is View.CLEAR
+            track.is_confirmed |= (enough or moment.timing.is_slow) and moment.view is View.CLEAR
         elif not track.is_confirmed:
             track.conviction = max(track.conviction - FORGETTING * moment.step, 0)
             if not track.conviction:  # weak outlines count only as the run-up to strong ones
@@ -125,4 +125,5 @@ def _survives(track: Track, moment: Moment) -> bool:
     # After a blind spell, what stands at its place may be another polyp.
     life = CONFIRMED_LIFE if track.is_confirmed and track.followed else UNCONFIRMED_LIFE
     # Waiting for the next frame is not the network's fault, or a slow machine would confirm nothing.
-    return not moment.is_after(track.last_seen, life + moment.step)
+    waited = moment.step if moment.timing.follows_pause or not moment.timing.is_slow else moment.gap
+    return not moment.is_after(track.last_seen, life + waited)

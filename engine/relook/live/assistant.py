@@ -163,7 +163,11 @@ class Assistant:
         case, last = room.case, room.last and room.last.record
         frame, observation = room.analysed or (None, None)
         run = case.timeline.runs[-1] if case and case.timeline.runs else None
-        withdrawal = case.timeline.withdrawal(observation.withdrawal_from) if case and observation else None
+        withdrawal = (
+            case.timeline.withdrawal(observation.withdrawal_from, observation.time)
+            if case and observation
+            else None
+        )
         return LiveStatus(
             runtime=str(room.runtime),
             failure=self._failure,

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from relook.findings.moment import LONGEST_STEP
 from relook.perception.view import View
+from relook.timing import LONGEST_STEP
 
 WORTH_TELLING = 1.0  # seconds
 

@@ -133,7 +133,9 @@ class _Reader:
         outlines = tuple(map(_outline, event["outlines"]))
         directions = {int(alert): clock for alert, clock in event.get("directions", {}).items()}
         seen = self._field, View(event["view"]), outlines, (), (), directions, self._screen
-        return Observation(len(self.stored.history.frames), event["time"], *seen, None, "treating" in event)
+        return Observation(
+            len(self.stored.history.frames), event["time"], *seen, None, "treating" in event, "still" in event
+        )
 
     def _finding(self, event: Event) -> Finding:
         picture = _picture(event, with_id(self.stored.history.ledger.findings, int(event["id"])))

@@ -65,6 +65,8 @@ class Report:
     def to_json(self) -> dict[str, Any]:
         withdrawal = self.timeline.withdrawal(self.withdrawal_from)
         checked = self.timeline.withdrawal(self.stretches_from) is not None
+        slow_seconds = sum(gap for at, gap in self.timeline.slow_gaps if at >= (self.stretches_from or 0))
+        checked &= slow_seconds <= (withdrawal[0] if withdrawal else 0) / 2
         return {
             "format": FORMAT,
             "version": relook.__version__,
@@ -76,6 +78,7 @@ class Report:
             and {"seconds": _seconds(withdrawal[0]), "clear_share": round(withdrawal[1], 3)},
             "unseen_stretches_checked": checked,
             "unseen_stretches_from": _seconds(self.stretches_from) if checked else None,
+            "limits": self.timeline.limits(),
             "treatments": [[_seconds(start), _seconds(end)] for start, end in self.timeline.treatments()],
             "view_seconds": {view: _seconds(self.timeline.seconds(view)) for view in View},
             "findings": [finding_json(finding) for finding in self.findings],
@@ -94,7 +97,8 @@ def frame_json(observation: Observation) -> dict[str, Any]:
         "view": observation.view,
     }
     line["outlines"] = [outline_json(outline) for outline in observation.outlines]
-    return line | {"treating": True} if observation.treating else line
+    flags = {"treating": observation.treating, "still": observation.still}
+    return line | {name: True for name, is_set in flags.items() if is_set}
 
 
 def outline_json(outline: Outline) -> dict[str, Any]:

@@ -54,9 +54,8 @@ def write_reports(
                     writer.write(frame, seen)
                 on_progress(frame.time)
         timeline.end_at(video.decoded_duration)
-        source = Source(
-            name or video.path.name, *seen.screen, seen.index + 1, video.decoded_duration, video.damage
-        )
+        damage = video.damage + timeline.faults(seen.withdrawal_from)
+        source = Source(name or video.path.name, *seen.screen, seen.index + 1, video.decoded_duration, damage)
         method, start = Method.of(analyser.runtime, analyser.procedure.settings), seen.withdrawal_from
         report = Report(source, method, timeline, seen.findings, seen.alerts, start, start)
         drafts.describe(report, **extra or {})

@@ -49,7 +49,7 @@ class BackgroundAnalysis:
                     history.add(observation)
                     self.has_steady_clock = video.has_steady_clock
                 history.timeline.end_at(video.decoded_duration)
-                history.damage += video.damage
+                history.damage += video.damage + history.timeline.faults(history.withdrawal_from)
         except Exception as error:
             self.failure = describe(error)
             history.damage.append(f"the analysis failed at {history.end:.1f} s")

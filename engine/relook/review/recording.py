@@ -34,7 +34,11 @@ class Recording:
     @classmethod
     def open(cls, path: Path, open_runtime: Callable[[], Runtime], settings: Settings) -> "Recording":
         if (folder := procedure_folder(path)) is None:
-            analysis = BackgroundAnalysis(open_video(path), open_runtime, settings)
+            source, start = open_video(path), settings.withdrawal_from or 0
+            if source.stated_duration and start > source.stated_duration:
+                source.close()
+                raise RelookError(f"{path}: its withdrawal starts at {start:g} s, after its end")
+            analysis = BackgroundAnalysis(source, open_runtime, settings)
             return cls(path, Review(analysis.history), path, analysis=analysis)
         if folder in unfinished_procedures(folder.parent):
             recover(folder)
