@@ -69,7 +69,7 @@ class Analyser:
         return Prepared(frame, field, field.blank_outside(frame.part(field.box, side, side)))
 
     def infer(self, prepared: Prepared) -> Floats:
-        return self.runtime.infer_checked(prepared.picture)
+        return self.runtime.infer_checked(prepared.picture)["logits"]
 
     def outline(self, prepared: Prepared, logits: Floats) -> list[Outline]:
         return find_outlines(logits, prepared.field, self._keep_threshold)

@@ -8,7 +8,7 @@ from relook.perception.outlines import Outline, find_outlines
 
 def infer_still(runtime: Runtime, screen: Image) -> tuple[Floats, FieldOfView]:
     field = find_field(screen)
-    return runtime.infer_checked(field.picture(screen, runtime.model.size)), field
+    return runtime.infer_checked(field.picture(screen, runtime.model.size))["logits"], field
 
 
 def outline_still(runtime: Runtime, screen: Image, sensitivity: str = "normal") -> list[Outline]:

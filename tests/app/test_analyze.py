@@ -90,7 +90,7 @@ def test_a_bad_file_stops_no_other_and_equal_stems_keep_apart(relook, short_clip
 
 
 def test_a_runtime_that_turns_to_nan_fails_and_leaves_no_report(runtime, short_clip, monkeypatch):
-    monkeypatch.setattr(runtime, "infer", lambda _: np.full(runtime.model.output_shape, np.nan))
+    monkeypatch.setattr(runtime, "infer", lambda _: {"logits": np.full((2, 64, 64), np.nan)})
     with VideoFile(short_clip) as video, pytest.raises(api.RelookError, match="not a number"):
         write_reports(video, api.Analyser(runtime), short_clip.parent / "out")
     assert not (short_clip.parent / "out").exists()

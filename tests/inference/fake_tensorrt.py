@@ -30,7 +30,7 @@ class FakeTensorRt:
             self.ComputeCapability = SimpleNamespace(SM75="sm75")
         self.builds = []
         self.kernel_compilations = 0
-        self.output_shape = (1, *model.output_shape)
+        self.output_shapes = {name: (1, *shape) for name, shape in model.output_shapes.items()}
         self.capturable = True
         self.spoil = lambda logits: logits
 
@@ -72,7 +72,7 @@ class Builder:
     def build_serialized_network(self, network, config):
         assert network.graphs
         self._trt.builds.append(config)
-        engine = {"version": self._trt.__version__, "shape": self._trt.output_shape, "flags": config.flags}
+        engine = {"version": self._trt.__version__, "shapes": self._trt.output_shapes, "flags": config.flags}
         return memoryview(json.dumps(engine).encode())
 
 
@@ -100,12 +100,12 @@ class Runtime(Resource):
 
 
 class ICudaEngine(Resource):
-    num_io_tensors = 2
+    num_io_tensors = property(lambda self: len(self._shapes))
 
     def __init__(self, trt, runtime, stored):
         super().__init__(trt, runtime)
         self._flags = stored["flags"]
-        self._shapes = {"picture": (1, trt.model.size, trt.model.size, 3), "logits": stored["shape"]}
+        self._shapes = {"picture": (1, trt.model.size, trt.model.size, 3), **stored["shapes"]}
 
     def get_tensor_name(self, index):
         return list(self._shapes)[index]
@@ -180,8 +180,9 @@ class IExecutionContext(Resource):
         def run():  # holds no reference to the context: nor does a graph
             driver.get("IExecutionContext", handle)
             picture = driver.memory("device memory", addresses["picture"], math.prod(shapes["picture"]))
-            logits = driver.memory("device memory", addresses["logits"], 4 * math.prod(shapes["logits"]))
-            logits.view(np.float32)[:] = trt.spoil(answer(trt.model, picture)).ravel()
+            for name, values in answer(trt.model, picture).items():
+                memory = driver.memory("device memory", addresses[name], 4 * math.prod(shapes[name]))
+                memory.view(np.float32)[:] = trt.spoil(values).ravel()
             warm.append(True)
 
         if succeeds := trt.begin("execute_async_v3"):

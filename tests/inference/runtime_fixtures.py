@@ -22,8 +22,8 @@ def answer(model, picture):
     """A network in no time: right on the self-check's pictures, and any other picture's mean."""
     for example in model.self_check:
         if np.array_equal(example.picture.ravel(), picture.ravel()):
-            return example.logits.copy()
-    return np.full(model.output_shape, picture.mean(), np.float32)
+            return {name: values.copy() for name, values in example.outputs.items()}
+    return {name: np.full(shape, picture.mean(), np.float32) for name, shape in model.output_shapes.items()}
 
 
 def flat_picture(model, level):
@@ -34,8 +34,12 @@ def noise_picture(model, seed=0):
     return np.random.default_rng(seed).integers(0, 256, (model.size, model.size, 3), np.uint8)
 
 
-def relative_error(logits, expected):
-    return np.linalg.norm(logits - expected) / np.linalg.norm(expected)
+def relative_error(outputs, expected):
+    """That of the worst output."""
+    assert list(outputs) == list(expected)
+    return np.max(
+        [np.linalg.norm(outputs[n] - values) / np.linalg.norm(values) for n, values in expected.items()]
+    )
 
 
 @pytest.fixture(scope="session")
@@ -69,9 +73,9 @@ def fake_gpu(monkeypatch, onnx_model, runtime_cache, fit_card):
     from fake_cuda import FakeDriver
     from fake_tensorrt import FakeTensorRt
 
-    def install(package="tensorrt_rtx", gpu=ADA, version=None):
+    def install(package="tensorrt_rtx", gpu=ADA, version=None, model=onnx_model):
         version = version or ("1.7.1" if package == "tensorrt_rtx" else "10.13.3")
-        trt = FakeTensorRt(package, version, FakeDriver(), onnx_model)
+        trt = FakeTensorRt(package, version, FakeDriver(), model)
         for name in ("tensorrt_rtx", "tensorrt"):
             monkeypatch.setitem(sys.modules, name, trt if name == package else None)
         monkeypatch.setitem(sys.modules, "cuda.bindings.driver", trt.driver)
@@ -79,3 +83,30 @@ def fake_gpu(monkeypatch, onnx_model, runtime_cache, fit_card):
         return trt
 
     return install
+
+
+@pytest.fixture(scope="session")
+def many_heads():
+    """A trained network that is no segmenter: vector outputs, no thresholds, and some rarer operators."""
+    torch = pytest.importorskip("torch")
+    from relook_train.architecture import AnyNetwork
+    from relook_train.trained import Trained
+
+    class Heads(torch.nn.Module):
+        architecture = AnyNetwork(encoder="none", size=64)
+
+        def __init__(self):
+            super().__init__()
+            self.encoder, self.head = torch.nn.Conv2d(3, 64, 8, 8), torch.nn.Linear(64, 3)
+
+        def forward(self, pictures):
+            planes = pictures.to(self.head.weight.dtype).permute(0, 3, 1, 2) / 64
+            features = self.encoder(planes).relu()[..., 4:6, 4:6].mean((2, 3))
+            return {
+                "view": self.head(features).float(),
+                "embedding": features.float(),
+                "tool": features.amax(1).float(),
+            }
+
+    torch.manual_seed(0)
+    return Trained("heads", Heads(), thresholds={}, origin={})

@@ -20,7 +20,7 @@ def test_a_bad_cache_entry_is_built_again(onnx_model, runtime_cache, checksum_fi
     (entry,) = runtime_cache.glob("*.blob")
     (cache.write_entry if checksum_fits else type(entry).write_bytes)(entry, b"from elsewhere")
     for _ in ("rebuilt", "cached"):
-        assert np.array_equal(OpenVinoRuntime(onnx_model, 1).infer(noise_picture(onnx_model)), expected)
+        assert relative_error(OpenVinoRuntime(onnx_model, 1).infer(noise_picture(onnx_model)), expected) == 0
         assert entry.stat().st_size > 10**6
 
 
@@ -28,8 +28,8 @@ def test_a_runtime_that_turns_to_nan_is_replaced_visibly(monkeypatch, caplog):
     runtime = RuntimeSpec("fast", "openvino").open(1)
     picture = runtime.model.self_check[0].picture
     expected = runtime.infer(picture)
-    monkeypatch.setattr(runtime._current, "infer", lambda _: expected * np.nan)
-    assert np.array_equal(runtime.infer_checked(picture), expected)
+    monkeypatch.setattr(runtime._current, "infer", lambda _: {"logits": expected["logits"] * np.nan})
+    assert relative_error(runtime.infer_checked(picture), expected) == 0
     assert "not a number" in caplog.text and "took over" in caplog.text
 
 

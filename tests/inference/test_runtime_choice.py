@@ -46,7 +46,7 @@ def test_wrong_answers_give_way_to_the_next_runtime(fake_gpu, no_torch, onnx_mod
         "zero": np.zeros_like,
         "constant": lambda logits: np.full_like(logits, logits.mean()),
         "nan": lambda logits: logits * np.nan,
-        "stale": lambda logits: onnx_model.self_check[0].logits,  # right once, and then never updated
+        "stale": lambda logits: onnx_model.self_check[0].outputs["logits"],  # right once, then never updated
     }[fault]
     assert open_runtime(onnx_model, asked, threads=1).name == "openvino"
     assert "Using openvino instead: tensorrt failed its self-check" in caplog.text

@@ -2,7 +2,6 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 
 from relook.inference import nvidia, open_checked
@@ -38,8 +37,8 @@ def test_it_answers_rightly_from_another_thread_and_from_the_cache(runtime_name,
             results = list(other.map(runtime.infer, [example.picture for example in examples]))
         runtime.close()
         assert (runtime.precision, runtime.device) == ("fp16", nvidia.find_gpu().name)
-        for logits, example in zip(results, examples, strict=True):
-            assert relative_error(logits, example.logits) < TOLERANCE
-        assert not np.array_equal(results[0], results[1])
+        for outputs, example in zip(results, examples, strict=True):
+            assert relative_error(outputs, example.outputs) < TOLERANCE
+        assert relative_error(results[0], results[1]) > 0
         entries.append({path: path.stat().st_mtime_ns for path in runtime_cache.iterdir()})
     assert entries[0] == entries[1]

@@ -41,14 +41,14 @@ def start_and_check(model):
 
 
 def test_each_frame_gets_its_own_answer_to_keep(runtime, onnx_model):
-    results = [runtime.infer(flat_picture(onnx_model, level)) for level in (10, 20)]
+    results = [runtime.infer(flat_picture(onnx_model, level))["logits"] for level in (10, 20)]
     runtime.close()
     assert [np.unique(result).tolist() for result in results] == [[10], [20]]
-    assert (results[0].shape, results[0].dtype) == (onnx_model.output_shape, np.float32)
+    assert (results[0].shape, results[0].dtype) == (onnx_model.output_shapes["logits"], np.float32)
 
 
 def test_buffers_are_the_size_of_the_tensors(runtime, trt, onnx_model):
-    expected = [onnx_model.size**2 * 3, 4 * np.prod(onnx_model.output_shape)]
+    expected = [onnx_model.size**2 * 3, 4 * np.prod(onnx_model.output_shapes["logits"])]
     for wanted in ("pinned memory", "device memory"):
         assert [memory.size for kind, memory in trt.driver.live.values() if kind == wanted] == expected
 
@@ -67,12 +67,12 @@ def test_a_frame_is_one_launch_and_one_wait(runtime, trt, onnx_model):
 
 def test_the_fake_shows_a_missing_wait(runtime, onnx_model, monkeypatch):
     monkeypatch.setattr(Stream, "synchronize", lambda self: None)
-    assert not (runtime.infer(flat_picture(onnx_model, 9)) == 9).any()
+    assert not (runtime.infer(flat_picture(onnx_model, 9))["logits"] == 9).any()
 
 
 def test_another_thread_may_run_and_close_it(runtime, onnx_model):
     with ThreadPoolExecutor(1) as other:
-        assert (other.submit(runtime.infer, flat_picture(onnx_model, 7)).result() == 7).all()
+        assert (other.submit(runtime.infer, flat_picture(onnx_model, 7)).result()["logits"] == 7).all()
         other.submit(runtime.close).result()
 
 
@@ -113,7 +113,7 @@ def test_an_engine_that_cannot_be_captured_runs_without_a_graph(fake_gpu, onnx_m
 
 
 def test_an_engine_of_another_shape_is_never_run(trt, onnx_model, runtime_cache):
-    trt.output_shape = (1, 2, 999, 999)
+    trt.output_shapes = {"logits": (1, 2, 999, 999)}
     with pytest.raises(CudaError, match="fits the model"):
         TensorRtRuntime(onnx_model)
     assert "execute_async_v3" not in trt.driver.calls

@@ -88,10 +88,11 @@ def test_on_a_cpu_it_agrees_with_openvino(program, onnx_model):
 
 def test_on_a_cpu_nothing_is_left_in_fp16(program):
     example = program.self_check[0]
-    logits = TorchRuntime(program).infer(example.picture)
+    outputs = TorchRuntime(program).infer(example.picture)
+    logits = outputs["logits"]
     assert logits.dtype == np.float32
     assert (logits != logits.astype(np.float16)).mean() > 0.9
-    assert relative_error(logits, example.logits) < 0.001
+    assert relative_error(outputs, example.outputs) < 0.001
 
 
 def test_a_transformer_runs_as_it_does_in_torch(program):
@@ -103,7 +104,7 @@ def test_a_transformer_runs_as_it_does_in_torch(program):
     pictures, saved = torch.rand(1, 3, 16, 16), io.BytesIO()
     torch.export.save(torch.export.export(network, (pictures,)), saved)
     loaded = Program(saved.getvalue(), Path(), torch.device("cpu"), torch.float32)
-    torch.testing.assert_close(loaded(pictures), network(pictures))
+    torch.testing.assert_close(loaded(pictures), [network(pictures)])
 
 
 def test_a_program_is_derived_once_and_again_when_damaged_or_stale(
@@ -228,13 +229,13 @@ def test_on_cuda_a_frame_is_one_replay_and_one_wait(onnx_model):
     fake = DeferringTorch()
 
     def network(pictures):
-        logits = fake.zeros((1, *onnx_model.output_shape), np.float32)
-        fake.queue.append(lambda: np.copyto(logits.numpy(), answer(onnx_model, pictures.numpy())))
-        return logits
+        logits = fake.zeros((1, *onnx_model.output_shapes["logits"]), np.float32)
+        fake.queue.append(lambda: np.copyto(logits.numpy(), answer(onnx_model, pictures.numpy())["logits"]))
+        return [logits]
 
     run = _CapturedProgram(fake, network, onnx_model)
     fake.waits = 0
-    results = [run(flat_picture(onnx_model, level)) for level in (10, 20)]
+    results = [run(flat_picture(onnx_model, level))[0].numpy().copy() for level in (10, 20)]
     assert [np.unique(result).tolist() for result in results] == [[10], [20]]
     assert (len(fake.recorded), fake.waits) == (3, 2)
 
@@ -245,11 +246,12 @@ def test_torch_tensorrt_gets_a_real_export_and_is_used_only_if_right(program, mo
 
     def compile_(exported, inputs, **_):
         module = exported.module()
-        return lambda pictures: calls.append(pictures.dtype) or module(pictures) * spoil
+        return lambda pictures: calls.append(pictures.dtype) or [module(pictures)[0] * spoil]
 
     fake = SimpleNamespace(dynamo=SimpleNamespace(compile=compile_), __spec__=object())
     monkeypatch.setitem(sys.modules, "torch_tensorrt", fake)
     cpu, example = torch.device("cpu"), program.self_check[1]
     network = compiled_if_possible(Program(program.content, program.path, cpu, torch.float32), program, cpu)
-    assert relative_error(network(torch.from_numpy(example.picture)[None])[0].numpy(), example.logits) < 0.01
+    (logits,) = network(torch.from_numpy(example.picture)[None])
+    assert relative_error({"logits": logits[0].numpy()}, example.outputs) < 0.01
     assert calls == [torch.float32] * (1 + spoil) and ("its answer is wrong" in caplog.text) != spoil

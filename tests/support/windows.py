@@ -21,7 +21,7 @@ class Meddled(Runtime):
         self._real, self.meddle = real, lambda logits: logits
 
     def infer(self, picture):
-        return self.meddle(self._real.infer(picture))
+        return {name: self.meddle(values) for name, values in self._real.infer(picture).items()}
 
 
 class Driver:

@@ -72,8 +72,8 @@ def test_an_export_agrees_with_pytorch_loads_back_and_compiles(architecture, tmp
     export_onnx(trained, tmp_path / "m.onnx")
     export_program(trained, tmp_path / "m.pt2")
     for name, runtime in (("m.onnx", "openvino"), ("m.pt2", "torch")):
-        logits = open_runtime(load_model(tmp_path / name), runtime, 1).infer(pictures.flip(1)[0].numpy())
-        assert np.corrcoef(logits.ravel(), expected.ravel())[0, 1] > 0.98
+        outputs = open_runtime(load_model(tmp_path / name), runtime, 1).infer(pictures.flip(1)[0].numpy())
+        assert np.corrcoef(outputs["logits"].ravel(), expected.ravel())[0, 1] > 0.98
 
     loaded = load_trained(str(tmp_path / "m.onnx")).network
     for ours, theirs in zip(network.parameters(), loaded.parameters(), strict=True):

@@ -170,7 +170,9 @@ def test_export_load_and_export_again_gives_the_same_maps(tmp_path, runtime, dem
     export_onnx(load_trained("fast"), tmp_path / "again.onnx")
     again = load_model(tmp_path / "again.onnx")
     picture = cv2.resize(demo_frames[EXAMINING], (again.size, again.size))
-    assert np.array_equal(open_runtime(again, "openvino", threads=1).infer(picture), runtime.infer(picture))
+    assert np.array_equal(
+        open_runtime(again, "openvino", threads=1).infer(picture)["logits"], runtime.infer(picture)["logits"]
+    )
     assert (again.thresholds, again.origin) == (runtime.model.thresholds, runtime.model.origin)
     assert b"site-packages" not in again.content
 

@@ -1,10 +1,15 @@
-"""Write a trained network as a model file."""
+"""Write a trained network as a model file.
+
+Any `torch.nn.Module` will do that has an `architecture` with a `size`, takes a batch of uint8 RGB squares,
+and returns a dict of float32 tensors by output name. A lone tensor is the output "logits".
+"""
 
 import copy
 import dataclasses
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import onnx
 import torch
@@ -12,26 +17,29 @@ import torch
 from relook.errors import RelookError
 from relook.files import written_whole
 from relook.inference import open_runtime
-from relook.inference.model import METADATA_KEY, PROGRAM_METADATA, Example, Model, load_model
+from relook.inference.model import INPUT, LOGITS, METADATA_KEY, PROGRAM_METADATA, Example, Model, read_model
 from relook_train.calibration import int8_ranges
 from relook_train.check_pictures import check_pictures
 from relook_train.data.splits import Split
-from relook_train.networks import Segmenter
 from relook_train.trained import Trained
 
 OPSET = 20
 
 
 def export_onnx(trained: Trained, out: Path, calibration: Split | None = None) -> None:
-    """The graph is FP16 throughout, not only its weights: TensorRT takes its precision from the graph."""
+    """Write an ONNX model, with INT8 ranges if there is `calibration` data for a segmenter.
+
+    The graph is FP16 throughout, not only its weights: TensorRT takes its precision from the graph.
+    """
     network = _in_half_precision(trained)
+    model = dataclasses.replace(_describe(trained, network), int8_ranges=trained.int8_ranges)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
             network,
             _any_input(network),
-            input_names=["picture"],
-            output_names=["logits"],
+            input_names=[INPUT],
+            output_names=list(model.output_shapes),
             opset_version=OPSET,
             optimize=False,  # keeps every weight's name, so that training can start from this file
             verbose=False,
@@ -40,18 +48,17 @@ def export_onnx(trained: Trained, out: Path, calibration: Split | None = None) -
     graph = program.model_proto
     _drop_exporter_notes(graph)
     onnx.checker.check_model(graph)
-    model = dataclasses.replace(_describe(trained, network), int8_ranges=trained.int8_ranges)
     if calibration:
         ranges = int8_ranges(dataclasses.replace(model, content=graph.SerializeToString()), calibration)
         model = dataclasses.replace(model, int8_ranges=ranges)
-    graph.metadata_props.add(key=METADATA_KEY, value=model.metadata())
+    graph.metadata_props.add(key=METADATA_KEY, value=model.metadata(graph.graph.SerializeToString()))
     with written_whole(out) as partial:
         partial.write_bytes(graph.SerializeToString())
-        open_runtime(load_model(partial), "openvino")  # the self-check: it agrees with PyTorch
+        open_runtime(read_model(partial), "openvino")  # the self-check: it agrees with PyTorch
 
 
 def export_program(trained: Trained, out: Path) -> None:
-    """The program is FP16, for a GPU; the torch runtime widens it on a CPU."""
+    """Write a .pt2 program. It is FP16, for a GPU; the torch runtime widens it on a CPU."""
     network = _in_half_precision(trained)
     program = torch.export.export(network, _any_input(network))
     for node in program.graph.nodes:
@@ -62,26 +69,33 @@ def export_program(trained: Trained, out: Path) -> None:
         )
 
 
-def _in_half_precision(trained: Trained) -> Segmenter:
+def _in_half_precision(trained: Trained) -> Any:
     network = copy.deepcopy(trained.network).eval().half().requires_grad_(False)
     if not all(weight.isfinite().all() for weight in network.state_dict().values()):
         raise RelookError(f"{trained.name}: some weights are NaN or too large for FP16; training diverged")
     return network
 
 
-def _any_input(network: Segmenter) -> tuple[torch.Tensor]:
+def _any_input(network: Any) -> tuple[torch.Tensor]:
     side = network.architecture.size
     return (torch.zeros(1, side, side, 3, dtype=torch.uint8),)
 
 
-def _describe(trained: Trained, network: Segmenter) -> Model:
-    architecture, exact = network.architecture, copy.deepcopy(network).float()
-    examples = [
-        Example(picture, exact(torch.from_numpy(picture)[None])[0].numpy())
-        for picture in check_pictures(architecture.size)
-    ]
-    settings = architecture.model_dump(mode="json")
-    return Model(trained.name, architecture.size, trained.thresholds, settings, trained.origin, examples)
+def _describe(trained: Trained, network: Any) -> Model:
+    """The model's metadata, with the outputs that FP32 arithmetic gives for the self-check's pictures."""
+    exact, examples = copy.deepcopy(network).float(), []
+    for picture in check_pictures(network.architecture.size):
+        result = exact(torch.from_numpy(picture)[None])
+        outputs = result if isinstance(result, dict) else {LOGITS: result}
+        examples.append(Example(picture, {name: batch[0].numpy() for name, batch in outputs.items()}))
+    return Model(
+        name=trained.name,
+        size=network.architecture.size,
+        thresholds=trained.thresholds,
+        architecture=network.architecture.model_dump(mode="json"),
+        origin=trained.origin,
+        self_check=examples,
+    )
 
 
 def _drop_exporter_notes(model: onnx.ModelProto) -> None:

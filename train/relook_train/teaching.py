@@ -44,7 +44,7 @@ def label_with_teacher(samples: list[Sample], teacher: str, out: Path) -> tuple[
 
 def _agreed_logits(runtime: Runtime, picture: Image) -> Floats | None:
     """The mean over four turns of the picture; None where they disagree, as a guess does."""
-    turned = np.array([np.rot90(runtime.infer(np.rot90(picture, k)), -k, (1, 2)) for k in range(4)])
+    turned = np.array([np.rot90(runtime.infer(np.rot90(picture, k))["logits"], -k, (1, 2)) for k in range(4)])
     each, mean = turned[:, 0] > 0, turned[:, 0].mean(0) > 0
     worst = min(Overlap.between(one, mean).dice for one in each)
     return turned.mean(0) if worst >= AGREEMENT else None

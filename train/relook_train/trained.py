@@ -11,15 +11,17 @@ import torch
 
 from relook.arrays import Floats
 from relook.errors import RelookError
-from relook.inference.model import load_model
+from relook.inference.model import read_model
 from relook_train.architecture import read_architecture
 from relook_train.networks import Segmenter
 
 
 @dataclass(frozen=True)
 class Trained:
+    """A network with its weights, and the facts that its model file records."""
+
     name: str
-    network: Segmenter
+    network: Any  # a `Segmenter`, or another module that `build_network` makes
     thresholds: dict[str, float]
     origin: dict[str, Any]
     int8_ranges: Floats | None = None
@@ -41,7 +43,7 @@ def load_trained(source: str) -> Trained:
         origin = facts["origin"] | {"epochs_run": checkpoint["epoch"] + 1}
         return Trained(facts["recipe"]["name"], network, facts["thresholds"], origin)
 
-    model = load_model(source)
+    model = read_model(source)
     if model.is_program:
         raise RelookError(f"{source}: a .pt2 program cannot be loaded back; name its ONNX model")
     weights = {
@@ -53,6 +55,7 @@ def load_trained(source: str) -> Trained:
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
+    """Read a checkpoint that `fit` wrote, without running any code from it."""
     try:
         checkpoint = torch.load(path, map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, RuntimeError) as error:
@@ -62,8 +65,13 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     return checkpoint
 
 
-def _with_weights(architecture: dict[str, Any], weights: dict[str, torch.Tensor], source: str) -> Segmenter:
-    network = Segmenter(read_architecture(architecture))
+def build_network(architecture: dict[str, Any]) -> torch.nn.Module:
+    """The untrained network that a checkpoint's or model file's `architecture` describes."""
+    return Segmenter(read_architecture(architecture))
+
+
+def _with_weights(architecture: dict[str, Any], weights: dict[str, torch.Tensor], source: str) -> Any:
+    network = build_network(architecture)
     missing = network.load_state_dict(weights, strict=False).missing_keys
     if lost := [name for name in missing if not name.endswith("num_batches_tracked")]:
         raise RelookError(f"{source}: lacks {len(lost)} of its network's weights, such as {lost[0]}")

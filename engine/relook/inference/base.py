@@ -8,9 +8,11 @@ import platformdirs
 
 from relook.arrays import Floats, Image
 from relook.errors import RelookError
-from relook.inference.model import Model
+from relook.inference.model import Model, Outputs
 
-TOLERANCE = 0.1  # of the logits' size: several times what 16-bit arithmetic loses
+TOLERANCE = 0.1  # of an output's RMS: several times what 16-bit arithmetic loses
+LEAST_RMS = 0.1  # an output that is near zero, such as one logit, is still allowed some rounding
+LEAST_VALUES = 16  # with fewer, rounding alone can bring an output nearer to the other picture's
 
 
 class RuntimeUnavailableError(RelookError):
@@ -33,15 +35,15 @@ class Runtime(ABC):
         self.model = model
 
     @abstractmethod
-    def infer(self, picture: Image) -> Floats:
-        """Size x size x RGB in; float32 maps of `model.output_shape` out, which the caller may keep."""
+    def infer(self, picture: Image) -> Outputs:
+        """Run on a uint8 picture of size x size x RGB. The caller may keep the arrays that it gets."""
 
-    def infer_checked(self, picture: Image) -> Floats:
-        """NaN is above no threshold, so unchecked it would read as "no polyp"."""
-        logits = self.infer(picture)
-        if not np.isfinite(logits).all():
+    def infer_checked(self, picture: Image) -> Outputs:
+        """Like `infer`, but refuse NaN: it is above no threshold, so it would read as "nothing there"."""
+        outputs = self.infer(picture)
+        if not all(np.isfinite(values).all() for values in outputs.values()):
             raise WrongAnswerError(f"{self.name} gave output that is not a number")
-        return logits
+        return outputs
 
     def close(self) -> None:  # noqa: B027
         """Free what the garbage collector cannot."""
@@ -51,20 +53,21 @@ class Runtime(ABC):
 
 
 def self_check(runtime: Runtime) -> None:
-    """Catch zero, constant, NaN and stale output, which would all pass for "no polyp"."""
-    examples = runtime.model.self_check
+    """Raise `WrongAnswerError` if any output is zero, constant, NaN, stale or otherwise wrong."""
+    examples, failed = runtime.model.self_check, f"{runtime.name} failed its self-check"
     for example in [*examples, examples[0]]:
-        logits = runtime.infer(example.picture)
-        if logits.shape != example.logits.shape or not np.isfinite(logits).all():
-            raise WrongAnswerError(f"{runtime.name} failed its self-check: its output is not a valid map")
-        error = _size(logits - example.logits)
-        allowed = TOLERANCE * _size(example.logits)
-        nearer_another = any(_size(logits - other.logits) + 0.1 * allowed < error for other in examples)
-        if error > allowed or nearer_another:
-            raise WrongAnswerError(f"{runtime.name} failed its self-check: its logits are off by {error:.2f}")
+        outputs = runtime.infer(example.picture)
+        for name, expected in example.outputs.items():
+            if name not in outputs or outputs[name].shape != expected.shape:
+                raise WrongAnswerError(f"{failed}: its output {name!r} is missing, or has the wrong shape")
+            errors = [_rms(outputs[name] - one.outputs[name]) for one in (example, *examples)]
+            allowed = TOLERANCE * max(LEAST_RMS, *(_rms(one.outputs[name]) for one in examples))
+            is_stale = expected.size >= LEAST_VALUES and min(errors) + 0.1 * allowed < errors[0]
+            if is_stale or not errors[0] <= allowed:  # written so that NaN fails
+                raise WrongAnswerError(f"{failed}: its output {name!r} is off by {errors[0]:.2f}")
 
 
-def _size(values: Floats) -> float:
+def _rms(values: Floats) -> float:
     return float(np.sqrt(np.square(values, dtype=np.float64).mean()))
 
 

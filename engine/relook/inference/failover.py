@@ -6,12 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from relook.arrays import Floats, Image
+from relook.arrays import Image
 from relook.cores import usable_cores
 from relook.errors import RelookError
 from relook.inference import Runtime, candidates_for, nvidia, open_first, open_runtime
 from relook.inference.extras import first_line
-from relook.inference.model import Model, load_model
+from relook.inference.model import Model, Outputs, load_model
 
 SMALL_MODEL = 16e6  # bytes
 MOST_LANES = 8
@@ -57,7 +57,7 @@ class Failover(Runtime):
         self.streams, self._threads, self._replacing = first.streams, threads, threading.Lock()
         self._adopt(first)
 
-    def infer(self, picture: Image) -> Floats:
+    def infer(self, picture: Image) -> Outputs:
         runtime = self._current
         try:
             return runtime.infer_checked(picture)
@@ -69,11 +69,11 @@ class Failover(Runtime):
                 self._adopt(open_first(self.model, spares, self._threads, self.streams))
                 with suppress(RelookError, RuntimeError):
                     runtime.close()
-        logits = self._current.infer_checked(picture)
+        outputs = self._current.infer_checked(picture)
         log.warning("%s failed (%s), and %s took over.", runtime.name, cause, self._current)
-        return logits
+        return outputs
 
-    def infer_checked(self, picture: Image) -> Floats:
+    def infer_checked(self, picture: Image) -> Outputs:
         return self.infer(picture)
 
     def close(self) -> None:

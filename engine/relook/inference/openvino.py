@@ -10,11 +10,11 @@ from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
-from relook.arrays import Floats, Image
+from relook.arrays import Image
 from relook.inference import cache
 from relook.inference.base import Runtime, RuntimeUnavailableError
 from relook.inference.extras import import_extra
-from relook.inference.model import Model
+from relook.inference.model import Model, Outputs
 
 BUILD_FORMAT = "1"  # raise it when the graph or the settings change, to retire what is cached
 KEPT_BLOBS = 8  # each is twice its model's size, and quick to make again
@@ -45,15 +45,17 @@ class OpenVinoRuntime(Runtime):
             raise RuntimeUnavailableError(f"{model.path}: OpenVINO cannot compile this model") from error
         precision = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
         self.precision = "int8" if self._is_int8 else {"f32": "fp32", "f16": "fp16"}.get(precision, precision)
+        self._output_names = list(model.output_shapes)
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for _ in range(streams):
             self._idle.put(compiled.create_infer_request())
 
-    def infer(self, picture: Image) -> Floats:
+    def infer(self, picture: Image) -> Outputs:
         request = self._idle.get()
         try:
             request.get_input_tensor().data[0] = picture
-            return request.infer()[0][0]
+            results = request.infer()
+            return {name: results[name][0] for name in self._output_names}
         finally:
             self._idle.put(request)
 

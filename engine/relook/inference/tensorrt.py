@@ -7,17 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from relook.arrays import Floats, Image
+from relook.arrays import Image
 from relook.errors import RelookError
 from relook.inference import cache, nvidia
 from relook.inference.base import Runtime, RuntimeUnavailableError
 from relook.inference.cuda import CudaError, Stream
 from relook.inference.extras import import_extra
-from relook.inference.model import Model
+from relook.inference.model import INPUT, Model, Outputs
 from relook.inference.tensorrt_engines import build_engine, engine_path, kernels_path, require_onnx
 from relook.inference.tensorrt_packages import choose_package
-
-INPUT, OUTPUT = "picture", "logits"
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +45,10 @@ class TensorRtRuntime(Runtime):
         try:
             with self._stream.current():
                 self._input = self._stream.allocate((1, model.size, model.size, 3), np.uint8)
-                self._output = self._stream.allocate((1, *model.output_shape), np.float32)
+                self._outputs = {
+                    name: self._stream.allocate((1, *shape), np.float32)
+                    for name, shape in model.output_shapes.items()
+                }
                 self._stream.on_close(self._release_engine)
                 self._load_engine()
                 with self._cached_kernels():
@@ -57,14 +58,14 @@ class TensorRtRuntime(Runtime):
             self.close()
             raise
 
-    def infer(self, picture: Image) -> Floats:
+    def infer(self, picture: Image) -> Outputs:
         if self._closed:  # its buffers are freed memory
             raise RelookError("the tensorrt runtime is closed")
         self._input.host[0] = picture
         with self._stream.current():
             self._launch()
             self._stream.synchronize()
-        return self._output.host[0].copy()
+        return {name: buffer.host[0].copy() for name, buffer in self._outputs.items()}
 
     def close(self) -> None:
         if not self._closed:
@@ -96,10 +97,8 @@ class TensorRtRuntime(Runtime):
         tensors = {
             n: (tuple(self._engine.get_tensor_shape(n)), self._engine.get_tensor_dtype(n)) for n in names
         }
-        return tensors == {
-            INPUT: (self._input.host.shape, types.UINT8),
-            OUTPUT: (self._output.host.shape, types.FLOAT),
-        }
+        outputs = {name: (buffer.host.shape, types.FLOAT) for name, buffer in self._outputs.items()}
+        return tensors == {INPUT: (self._input.host.shape, types.UINT8), **outputs}
 
     @contextmanager
     def _cached_kernels(self) -> Iterator[None]:
@@ -123,7 +122,7 @@ class TensorRtRuntime(Runtime):
             self._context = self._engine.create_execution_context()
         if self._context is None:
             raise self._failure("prepare the engine")
-        for name, buffer in ((INPUT, self._input), (OUTPUT, self._output)):
+        for name, buffer in {INPUT: self._input, **self._outputs}.items():
             if not self._context.set_tensor_address(name, buffer.device):
                 raise self._failure(f"bind {name}")
 
@@ -139,7 +138,8 @@ class TensorRtRuntime(Runtime):
         self._stream.upload(self._input)
         if not self._context.execute_async_v3(int(self._stream.handle)):
             raise self._failure("run the engine")
-        self._stream.download(self._output)
+        for buffer in self._outputs.values():
+            self._stream.download(buffer)
 
     def _release_engine(self) -> None:
         """Each goes before what it was made from or points to."""

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from relook.arrays import Floats, Image
+from relook.arrays import Image
 from relook.errors import RelookError
 from relook.inference import cache
 from relook.inference.base import Runtime, RuntimeUnavailableError
 from relook.inference.extras import first_line, import_extra
-from relook.inference.model import Model
+from relook.inference.model import Model, Outputs
 
 WARM_UP_RUNS = 3
 
@@ -39,7 +39,7 @@ class TorchRuntime(Runtime):
                 f"torch {torch.__version__} cannot use the GPU; install a CUDA build that the driver supports"
             )
         content = model.content if model.is_program else _derived_program(model, torch.__version__)
-        self._run: Callable[[Image], Floats] | None
+        self._run: Callable[[Image], list[Any]] | None
         with self._failures_as_one_line():
             if on_gpu:
                 self.precision, self.device = "fp16", torch.cuda.get_device_name(0)
@@ -50,13 +50,14 @@ class TorchRuntime(Runtime):
                 if threads:
                     torch.set_num_threads(threads)
                 program = Program(content, model.path, torch.device("cpu"), torch.float32)
-                self._run = lambda picture: program(torch.from_numpy(np.array(picture))[None])[0].numpy()
+                self._run = lambda picture: program(torch.from_numpy(np.array(picture))[None])
 
-    def infer(self, picture: Image) -> Floats:
+    def infer(self, picture: Image) -> Outputs:
         if self._run is None:
             raise RelookError("the torch runtime is closed")
         with self._failures_as_one_line():
-            return self._run(picture)
+            tensors = zip(self.model.output_shapes, self._run(picture), strict=True)
+            return {name: tensor.numpy()[0].copy() for name, tensor in tensors}
 
     def close(self) -> None:
         self._run = None
@@ -77,7 +78,10 @@ class _CapturedProgram:
     def __init__(self, torch: Any, program: Any, model: Model) -> None:
         self._cuda, self._program = torch.cuda, program  # the graph reads the program's weights in place
         self._input = torch.zeros((1, model.size, model.size, 3), dtype=torch.uint8, pin_memory=True)
-        self._output = torch.zeros((1, *model.output_shape), dtype=torch.float32, pin_memory=True)
+        self._outputs = [
+            torch.zeros((1, *shape), dtype=torch.float32, pin_memory=True)
+            for shape in model.output_shapes.values()
+        ]
         self._on_device = torch.empty_like(self._input, device="cuda:0")
         self._stream, self._graph = torch.cuda.Stream(0), torch.cuda.CUDAGraph()
 
@@ -89,17 +93,18 @@ class _CapturedProgram:
         with torch.cuda.graph(self._graph, stream=self._stream, capture_error_mode="thread_local"):
             self._enqueue()
 
-    def __call__(self, picture: Image) -> Floats:
+    def __call__(self, picture: Image) -> list[Any]:
         self._input.numpy()[0] = picture
         with self._cuda.stream(self._stream):
             self._graph.replay()
         self._stream.synchronize()
-        return self._output.numpy()[0].copy()
+        return self._outputs
 
     def _enqueue(self) -> None:
         self._on_device.copy_(self._input, non_blocking=True)
-        # A strided result would be copied through pageable memory, which a graph cannot replay.
-        self._output.copy_(self._program(self._on_device).contiguous(), non_blocking=True)
+        for pinned, result in zip(self._outputs, self._program(self._on_device), strict=True):
+            # A strided result would be copied through pageable memory, which a graph cannot replay.
+            pinned.copy_(result.contiguous(), non_blocking=True)
 
 
 def _derived_program(model: Model, torch_version: str) -> bytes:

@@ -67,13 +67,13 @@ class Program:
         except (zipfile.BadZipFile, LookupError, TypeError, ValueError, AttributeError) as error:
             raise self._refusal("the program is damaged") from error
 
-    def __call__(self, pictures: torch.Tensor) -> torch.Tensor:
+    def __call__(self, pictures: torch.Tensor) -> list[torch.Tensor]:
         tensors = {**self._weights, self._input: pictures}
         for step in self._steps:
             result = step.operation(**{name: get(tensors) for name, get in step.arguments.items()})
             results = [result] if isinstance(result, torch.Tensor) else result
             tensors.update(zip(step.results, results, strict=True))
-        return tensors[self._output]
+        return [tensors[name] for name in self._outputs]
 
     def _read(self, parts: dict[str, bytes]) -> None:
         for name, part in parts.items():
@@ -92,7 +92,7 @@ class Program:
             spec["arg"]["name"]: stored[spec[f"{kind}_name"]] for kind, spec in inputs if kind != "user_input"
         }
         (self._input,) = _names([spec["arg"] for kind, spec in inputs if kind == "user_input"])
-        (self._output,) = _names(graph["outputs"])
+        self._outputs = _names(graph["outputs"])
         self._steps = [self._step(node) for node in graph["nodes"] if node["target"] != SKIPPED]
 
     def _read_tensors(self, parts: dict[str, bytes], kind: str) -> Tensors:

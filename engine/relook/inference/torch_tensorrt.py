@@ -12,7 +12,7 @@ from relook.inference.extras import first_line
 from relook.inference.model import Model
 from relook.inference.torch_programs import Program
 
-Network = Callable[[torch.Tensor], torch.Tensor]
+Network = Callable[[torch.Tensor], list[torch.Tensor]]
 
 log = logging.getLogger(__name__)
 
@@ -22,7 +22,7 @@ class _Exportable(torch.nn.Module):
         super().__init__()
         self._program = program
 
-    def forward(self, pictures: torch.Tensor) -> torch.Tensor:
+    def forward(self, pictures: torch.Tensor) -> list[torch.Tensor]:
         return self._program(pictures)
 
 
@@ -46,8 +46,8 @@ def compiled_if_possible(program: Program, model: Model, device: torch.device) -
             immutable_weights=False,  # its cache holds engines without their weights
             engine_cache_dir=str(cache_folder() / "torch-tensorrt"),
         )
-        expected = program(picture)
-        if not (compiled(example) - expected).norm() <= TOLERANCE * expected.norm():
+        pairs = zip(compiled(example), program(picture), strict=True)
+        if not all((given - expected).norm() <= TOLERANCE * expected.norm() for given, expected in pairs):
             raise ValueError("its answer is wrong")
     except Exception as error:  # its converters raise all kinds
         log.warning("Torch-TensorRT is not used: %s", first_line(error))
