@@ -162,6 +162,28 @@ def analyze(
 
 
 @app.command()
+def score(
+    videos: Annotated[
+        list[Path], typer.Argument(metavar="VIDEO_OR_FOLDER", help="Folders are searched to any depth.")
+    ],
+    out: Out,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="By default, labels lie beside the videos.")
+    ] = None,
+    model: Model = "auto",
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    runtime: Runtime = AUTO,
+    sensitivity: Sensitivity = NORMAL,
+    examined_after: ExaminedAfter = Settings.examined_after,
+) -> None:
+    """Measure a model on labelled video: polyps found, false findings and false alerts."""
+    from relook_app.commands.score import score_all
+
+    settings = _settings(sensitivity, examined_after, None)
+    raise typer.Exit(int(not score_all(videos, out, labels, RuntimeSpec(model, runtime), settings, as_json)))
+
+
+@app.command()
 def segment(
     inputs: Annotated[
         list[Path], typer.Argument(metavar="IMAGE_OR_FOLDER", help="Subfolders are not searched.")

@@ -1,0 +1,301 @@
+"""Judge one video: which polyps were found, and which findings and alerts were false."""
+
+import enum
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from relook.arrays import Floats
+from relook.errors import RelookError
+from relook.labels.annotations import Annotation, Size
+from relook.labels.videos import VideoLabels
+from relook.observation import Observation
+from relook.perception.field import FieldOfView
+from relook.perception.outlines import Outline
+from relook.scoring.identities import group_into_polyps
+from relook.scoring.matching import FrameMatch, Sighting, match_frame
+from relook.scoring.settings import SCORING
+
+
+class Verdict(enum.StrEnum):
+    """What the labels make of a finding or an alert."""
+
+    RIGHT = "right"
+    REPEAT = "repeat"  # a second one on the same polyp
+    EXAMINED = "examined"  # an alert on a polyp that was examined
+    NO_POLYP = "no_polyp"
+    TOO_MANY = "too_many"  # on no labelled frame, and beyond the video's count
+    UNKNOWN = "unknown"  # on no labelled frame, and no count tells
+
+
+@dataclass(frozen=True)
+class Shot:
+    """A frame that shows a polyp or a finding, with what was outlined in it."""
+
+    index: int
+    time: float
+    field: FieldOfView
+    outlines: tuple[Outline, ...]
+
+
+@dataclass
+class PolypResult:
+    """One true polyp. One that is only counted, and never labelled, has no times."""
+
+    number: int
+    first_seen: float | None = None
+    last_seen: float | None = None
+    frames: int = 0
+    frames_hit: int = 0
+    first_outlined: float | None = None
+    examined_at: float = math.inf  # by the labels or by one of its findings, whichever is earlier
+    findings: list[int] = field(default_factory=list)
+    shot: Shot | None = None  # its largest view among those that were missed
+
+    @property
+    def delay(self) -> float | None:
+        """Seconds from its first label to its first outline."""
+        if self.first_outlined is None or self.first_seen is None:
+            return None
+        return self.first_outlined - self.first_seen
+
+
+@dataclass
+class FindingResult:
+    """One of the model's findings."""
+
+    id: int
+    first_seen: float
+    last_seen: float
+    duration: float  # seconds outlined
+    is_doubtful: bool
+    shot: Shot | None  # where it scored highest, in a labelled frame if it has one
+    verdict: Verdict = Verdict.UNKNOWN
+    polyp: int | None = None
+
+
+@dataclass(frozen=True)
+class AlertResult:
+    """One missed-polyp alert."""
+
+    finding: int
+    raised_at: float
+    duration: float  # its finding's
+    verdict: Verdict
+
+    @property
+    def is_false(self) -> bool:
+        """Whether it is known to be wrong."""
+        return self.verdict not in (Verdict.RIGHT, Verdict.UNKNOWN)
+
+
+@dataclass
+class VideoScore:
+    """Everything that the figures of one video are counted from."""
+
+    seconds: float
+    frame_count: int
+    labelled_seconds: float
+    is_counted: bool  # whether truth.csv gives its number of polyps
+    frames: list[FrameMatch]  # the labelled ones
+    polyps: list[PolypResult]
+    findings: list[FindingResult]
+    alerts: list[AlertResult]
+    outlined: list[tuple[float, float]]  # spans of time with any outline
+
+    @property
+    def is_slow(self) -> bool:
+        """Whether it has too few frames a second for tracking."""
+        return self.frame_count < SCORING.slow_rate * self.seconds
+
+
+class VideoScorer:
+    """Takes a video's observations in order, and then judges them.
+
+    Example:
+        scorer = VideoScorer(find_video_labels(path))
+        for observation in relook.analyze(path):
+            scorer.update(observation)
+        score = scorer.finish()
+    """
+
+    def __init__(self, labels: VideoLabels, examined_after: float = 3.0) -> None:
+        """`examined_after` is the setting that the analysis ran with."""
+        self._labels, self._examined_after = labels, examined_after
+        self._times: dict[int, float] = {}
+        self._matches: dict[int, FrameMatch] = {}
+        self._shots: dict[int, Shot] = {}  # of the frames with a label or an outline
+        self._examined_at: dict[int, float] = {}
+        self._last: Observation | None = None
+
+    def update(self, observation: Observation, stored: Size | None = None) -> None:
+        """`stored` is the frame's size in its file, where that differs from the displayed one."""
+        index = observation.index
+        self._times[index] = observation.time
+        annotation = self._labels.frames.get(index)
+        if annotation is None and self._labels.counts.polyps == 0:
+            annotation = Annotation()
+        if annotation is not None:
+            self._matches[index] = match_frame(observation, annotation, stored)
+        if observation.outlines or (annotation and self._matches[index].sightings):
+            self._shots[index] = Shot(index, observation.time, observation.field, observation.outlines)
+        if self._last is None or observation.findings is not self._last.findings:
+            for finding in observation.findings:
+                if finding.status == "examined":
+                    self._examined_at.setdefault(finding.id, observation.time)
+        self._last = observation
+
+    def finish(self) -> VideoScore:
+        """Judge all that `update` was given."""
+        if self._last is None:
+            raise RelookError("it has no frame")
+        if beyond := [index for index in self._labels.frames if index > self._last.index]:
+            raise RelookError(
+                f"its last frame is number {self._last.index}, counting from 0, but frame {max(beyond)} "
+                "is labelled; the labels are numbered from 1, or belong to another video"
+            )
+        times, count = np.array(list(self._times.values())), self._labels.counts.polyps
+        steps = np.diff(times)
+        steps = np.append(steps, np.median(steps) if len(steps) else 0.04)
+        durations = dict(zip(self._times, steps.tolist(), strict=True))
+
+        sightings = [sighting for match in self._matches.values() for sighting in match.sightings]
+        if sightings and count == 0:
+            raise RelookError(
+                f"truth.csv gives it no polyp, but frame {sightings[0].index} is labelled with one"
+            )
+        groups = group_into_polyps(sightings, count)
+        polyps = [self._polyp(number, group) for number, group in enumerate(groups, 1)]
+        polyps += [PolypResult(number) for number in range(len(polyps) + 1, (count or 0) + 1)]
+        findings = self._findings(self._last, durations)
+        self._judge_findings(findings, polyps, groups)
+        return VideoScore(
+            seconds=float(steps.sum()),
+            frame_count=len(times),
+            labelled_seconds=float(steps[self._near_a_label(times)].sum()),
+            is_counted=count is not None,
+            frames=list(self._matches.values()),
+            polyps=polyps,
+            findings=list(findings.values()),
+            alerts=self._judge_alerts(self._last, findings, polyps),
+            outlined=spans(
+                (shot.time, shot.time + durations[shot.index])
+                for shot in self._shots.values()
+                if shot.outlines
+            ),
+        )
+
+    def _near_a_label(self, times: Floats) -> Floats:
+        """Which frames lie so near a labelled one that a finding in them could be judged."""
+        labelled = np.array([self._times[index] for index in self._matches])
+        reach = SCORING.label_reach
+        return labelled.searchsorted(times + reach, "right") > labelled.searchsorted(times - reach)
+
+    def _polyp(self, number: int, sightings: list[Sighting]) -> PolypResult:
+        hit = [sighting for sighting in sightings if sighting.hits]
+        missed = [sighting for sighting in sightings if not sighting.hits]
+        polyp = PolypResult(
+            number=number,
+            first_seen=sightings[0].time,
+            last_seen=sightings[-1].time,
+            frames=len({sighting.index for sighting in sightings}),
+            frames_hit=len({sighting.index for sighting in hit}),
+            first_outlined=hit[0].time if hit else None,
+        )
+        if missed:
+            polyp.shot = self._shots[max(missed, key=lambda one: (one.is_shown_well, one.area)).index]
+        if self._labels.counts.most_alerts is None:  # where it is given, a person has judged this
+            shown = 0.0
+            for before, sighting in pairwise(one for one in sightings if one.is_shown_well):
+                shown += gap if (gap := sighting.time - before.time) <= SCORING.track_gap else 0
+                if shown >= self._examined_after + SCORING.examined_margin:
+                    polyp.examined_at = sighting.time
+                    break
+        return polyp
+
+    def _findings(self, last: Observation, durations: dict[int, float]) -> dict[int, FindingResult]:
+        shots: dict[int | None, dict[int, float]] = defaultdict(dict)  # each finding's frames, and its scores
+        for shot in self._shots.values():
+            for outline in shot.outlines:
+                shots[outline.finding][shot.index] = outline.score
+        findings = {}
+        for finding in last.findings:
+            scores = shots[finding.id]
+            best = max(scores, key=lambda index: (index in self._matches, scores[index]), default=None)
+            findings[finding.id] = FindingResult(
+                id=finding.id,
+                first_seen=finding.first_seen,
+                last_seen=finding.last_seen,
+                duration=round(sum(durations[index] for index in scores), 3),
+                is_doubtful=False,
+                shot=None if best is None else self._shots[best],
+            )
+        return findings
+
+    def _judge_findings(
+        self, findings: dict[int, FindingResult], polyps: list[PolypResult], groups: list[list[Sighting]]
+    ) -> None:
+        """A finding belongs to the polyp that it overlaps most, so one finding never finds two."""
+        overlaps: dict[int, Counter[int]] = defaultdict(Counter)
+        for number, group in enumerate(groups):
+            for sighting in group:
+                for finding_id, dice in sighting.hits.items():
+                    overlaps[finding_id].update({number: dice})
+        unlabelled = iter(polyps[len(groups) :])
+        for finding in findings.values():
+            polyp = None
+            if finding.id in overlaps:
+                polyp = polyps[overlaps[finding.id].most_common(1)[0][0]]
+            elif (
+                (not polyps
+                and self._labels.counts.polyps == 0)
+                or (finding.shot and finding.shot.index in self._matches)
+            ):
+                finding.verdict = Verdict.NO_POLYP
+            elif not finding.is_doubtful and self._labels.counts.polyps is not None:
+                polyp, finding.verdict = next(unlabelled, None), Verdict.TOO_MANY
+            if polyp:
+                finding.polyp, finding.verdict = (
+                    polyp.number,
+                    Verdict.REPEAT if polyp.findings else Verdict.RIGHT,
+                )
+                polyp.findings += [] if finding.is_doubtful else [finding.id]
+                polyp.examined_at = min(polyp.examined_at, self._examined_at.get(finding.id, math.inf))
+
+    def _judge_alerts(
+        self, last: Observation, findings: dict[int, FindingResult], polyps: list[PolypResult]
+    ) -> list[AlertResult]:
+        most, alerted = self._labels.counts.most_alerts, set[int]()
+        alerts: list[AlertResult] = []
+        for alert in sorted(last.alerts, key=lambda alert: alert.raised_at):
+            if alert.kind != "missed_polyp" or alert.finding not in findings:
+                continue
+            finding = findings[alert.finding]
+            candidates = [polyps[finding.polyp - 1]] if finding.polyp else polyps
+            waiting = [polyp for polyp in candidates if polyp.examined_at > alert.raised_at]
+            fresh = [polyp for polyp in waiting if polyp.number not in alerted]
+            if finding.verdict in (Verdict.NO_POLYP, Verdict.UNKNOWN):
+                verdict = finding.verdict
+            elif not fresh:
+                verdict = Verdict.REPEAT if waiting else Verdict.EXAMINED
+            elif most is not None and len(alerted) >= most:
+                verdict = Verdict.EXAMINED
+            else:
+                verdict = Verdict.RIGHT
+                alerted.add(fresh[0].number)
+            alerts.append(AlertResult(finding.id, alert.raised_at, finding.duration, verdict))
+        return alerts
+
+
+def spans(pieces: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
+    """Join spans of time, in order, that touch."""
+    joined: list[tuple[float, float]] = []
+    for start, end in pieces:
+        if joined and start <= joined[-1][1] + 1e-6:
+            start = joined.pop()[0]
+        joined.append((start, end))
+    return joined
