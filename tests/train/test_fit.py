@@ -1,6 +1,7 @@
 import csv
 import dataclasses
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -14,20 +15,22 @@ import torch
 
 from clips import EXAMINING, HEALTHY
 from relook import RelookError, load_model, open_runtime, segment
-from relook.images import write_image
+from relook.images import read_image, write_image
 from relook.inference.model import shipped_models
 from relook.perception.outlines import fill_outlines
-from relook_train.data.datasets import Scenes, TrainingEpoch
-from relook_train.data.geometry import close_up
-from relook_train.data.scene import Scene
+from relook_assets import DEMO_CLIP
+from relook_train.data.clips import clip_samples
+from relook_train.data.datasets import ImageCache, TrainingEpoch
 from relook_train.data.sets import find_samples
 from relook_train.data.splits import split
+from relook_train.distillation import mix_up
 from relook_train.evaluation import evaluate_model
 from relook_train.export import export_onnx
 from relook_train.fit import SharedBatchNorm, fit
+from relook_train.losses import peaks_loss
 from relook_train.module import LOWEST_THRESHOLDS, Training
 from relook_train.optimising import rate_schedule
-from relook_train.recipe import BUILT_IN, Closing, read_recipe
+from relook_train.recipe import BUILT_IN, Augmentation, Closing, read_recipe
 from relook_train.trained import load_trained
 
 RECIPE = """
@@ -136,21 +139,44 @@ def test_normalising_across_gpus_changes_nothing_else_in_a_network():
     assert torch.allclose(shared(picture), before, atol=1e-4)
 
 
-def test_a_lesson_is_turned_and_cut_with_its_picture():
-    ramps = np.dstack(
-        [*np.meshgrid(*[np.linspace(4, 252, 32, dtype=np.float32)] * 2), np.zeros((32, 32), "f")]
+def test_a_run_is_not_resumed_on_other_pictures_of_the_same_count(data, tmp_path):
+    recipe = read_recipe(str(data / "tiny.toml")).model_copy(update={"epochs": 1})
+    fit(recipe, shutil.copytree(data / "demo", tmp_path / "a/demo"), tmp_path / "run")
+    fit(recipe, shutil.copytree(data / "demo", tmp_path / "moved/demo"), tmp_path / "run")
+    for changed in ("images", "masks"):
+        other = shutil.copytree(data / "demo", tmp_path / changed / "demo")
+        path = min((other / changed).iterdir())
+        write_image(path, read_image(path)[::-1])
+        with pytest.raises(RelookError, match="on other data"):
+            fit(recipe, other, tmp_path / "run")
+
+
+def test_masked_clips_train_too_and_a_long_one_counts_for_no_more(tmp_path, demo_frames):
+    shutil.copy(DEMO_CLIP, tmp_path / "demo.mp4")
+    mask = cv2.circle(np.zeros(demo_frames[0].shape[:2], np.uint8), (700, 300), 60, 255, -1)
+    for index in (0, 5, 10):
+        write_image(tmp_path / f"demo/{index:04}.png", mask)
+    samples = clip_samples(tmp_path, unpack_to=tmp_path / ".frames")
+    errors = [[cv2.absdiff(one.read()[0], frame).mean() for frame in demo_frames[:3]] for one in samples]
+    assert np.argmin(errors, 1).tolist() == [0, 1, 2]
+    recipe = read_recipe("fast").model_copy(update={"frames_per_clip": 2})
+    epoch = TrainingEpoch(ImageCache(samples, 64), recipe, epoch=0)
+    assert len(epoch) == 2 * recipe.views.repeats and set(epoch.order) == {0, 1, 2}
+
+
+def test_a_blended_view_is_left_to_the_teacher():
+    pictures = torch.arange(8, dtype=torch.uint8).mul(30).view(8, 1, 1, 1).expand(8, 4, 4, 3)
+    blended, trust = mix_up(pictures, torch.ones(8), share=0.25)
+    assert (
+        (blended != pictures).flatten(1).all(1).tolist() == (trust == 0).tolist() == [True] * 2 + [False] * 6
     )
-    picture = cv2.resize(ramps, (300, 200)).astype(np.uint8)
-    scene = Scene(picture, np.zeros((200, 300), np.uint8), np.full((200, 300), 255, np.uint8), ramps)
-    for seed in range(10):
-        view = close_up(scene, 128, np.random.default_rng(seed))
-        lesson = view.lesson_where(view.inside > 0)
-        shown = cv2.resize(view.picture, (8, 8), interpolation=cv2.INTER_AREA)
-        assert np.median(np.abs(shown - lesson)[lesson.any(2)][:, :2]) < 2
+    polyp, logits = torch.full((1, 32, 32), 255), torch.full((1, 2, 8, 8), -5.0)
+    assert peaks_loss(logits, polyp, torch.zeros(1, 16, 16, dtype=torch.uint8), torch.zeros(1)) == 0
 
 
 def test_a_shipped_model_can_be_trained_further_with_a_teacher(data, tmp_path):
-    recipe = read_recipe("fast").model_copy(update={"epochs": 1, "batch_size": 8, "closing": Closing()})
+    views = Augmentation(mixup=0.25)
+    recipe = read_recipe("fast").model_copy(update={"epochs": 1, "batch_size": 8, "views": views})
     tuned = load_trained(str(fit(recipe, data, tmp_path, init="fast", teacher="fast")))
     shipped = load_trained("fast")
     before, after = (trained.network.decoder.rough.weight.flatten() for trained in (shipped, tuned))
@@ -185,7 +211,8 @@ def test_views_keep_the_mask_on_the_polyp(tmp_path, recipe):
     write_image(tmp_path / "images/a.png", picture)
     write_image(tmp_path / "masks/a.png", mask)
     recipe = read_recipe(recipe)
-    views = TrainingEpoch(Scenes(find_samples(tmp_path) * 40, recipe.architecture.size), recipe, epoch=0)
+    recipe = recipe.model_copy(update={"views": recipe.views.model_copy(update={"degraded": 0, "mosaic": 0})})
+    views = TrainingEpoch(ImageCache(find_samples(tmp_path) * 40, recipe.architecture.size), recipe, epoch=0)
     for view in (views[index] for index in range(40)):
         if (view.polyp == 255).mean() > 0.02:
             wall = (view.polyp == 0) & view.picture.any(2)
@@ -216,9 +243,10 @@ def test_a_model_from_before_architectures_had_kinds_loads_back(tmp_path):
 
 
 def test_schedules_have_the_stated_rates():
-    paper, fast = read_recipe("psnet"), read_recipe("fast")
+    paper, closing = read_recipe("psnet"), Closing(epochs=12, restart=0.25)
+    fast = read_recipe("fast").model_copy(update={"epochs": 72, "closing": closing})
     shares = np.vectorize(rate_schedule(paper, 400_000))
     assert 4e-4 * shares([0, 20_000, 210_000]) == pytest.approx([2.1052e-5, 4e-4, 4e-4 * 0.5**0.98], rel=0.01)
     shares = np.vectorize(rate_schedule(fast, 7200))
-    assert shares([5999, 6030, 7199]) == pytest.approx([0, fast.closing.restart, 0], abs=0.01)
+    assert shares([5999, 6040, 7199]) == pytest.approx([0, fast.closing.restart, 0], abs=0.01)
     assert (fast.views_in(59), fast.views_in(60)) == (fast.views, fast.closing.views)

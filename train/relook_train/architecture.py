@@ -9,10 +9,14 @@ Ablation = Literal["transformer", "dual_decoder", "merge_modules", "ps_encoder",
 
 
 class Section(pydantic.BaseModel):
+    """A table of a recipe. A misspelt key is an error."""
+
     model_config = pydantic.ConfigDict(extra="forbid", frozen=True)
 
 
 class AnyNetwork(Section):
+    """What every kind of segmenter has."""
+
     encoder: str  # a timm name
     size: Annotated[int, Field(ge=32, le=1024)]
     crf: bool = False  # refines the outline, outside training
@@ -24,9 +28,12 @@ class Light(AnyNetwork):
     kind: Literal["light"] = "light"
     widths: tuple[PositiveInt, PositiveInt, PositiveInt] = (96, 48, 24)  # decoder, coarse to fine
     token_detail: NonNegativeInt = 0  # channels that a transformer's tokens unfold into, at twice their grid
+    depth: PositiveInt | None = None  # keep only this many of a transformer's blocks
 
 
 class PsNet(AnyNetwork):
+    """PSNet, with its paper's ablations. docs/papers.md describes the keys."""
+
     kind: Literal["psnet"] = "psnet"
     size: Annotated[int, Field(ge=32, le=1024, multiple_of=16)]
     width: Annotated[int, Field(ge=8, multiple_of=2)] = 64  # the first PS stage's; each doubles it
@@ -43,6 +50,8 @@ class PsNet(AnyNetwork):
 
 
 class PrapNet(AnyNetwork):
+    """PRAPNet. docs/papers.md describes the keys."""
+
     kind: Literal["prapnet"] = "prapnet"
     output_stride: Literal[8, 16, 32] = 8
     atrous_rates: Annotated[tuple[PositiveInt, ...], Field(min_length=1, max_length=6)] = (2, 3, 4, 5)

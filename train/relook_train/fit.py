@@ -1,5 +1,6 @@
 """Run a recipe, or go on with a run that was stopped."""
 
+import hashlib
 import subprocess
 import sys
 from collections import Counter
@@ -17,9 +18,9 @@ from timm.layers.norm_act import convert_sync_batchnorm
 from relook.console import stderr
 from relook.errors import RelookError
 from relook_train.curves import Curves
+from relook_train.data.clips import clip_samples
 from relook_train.data.sets import Labels, Sample
 from relook_train.data.splits import fingerprint, split
-from relook_train.imitation import add_lessons
 from relook_train.module import LOWEST_THRESHOLDS, MONITORED, Training
 from relook_train.networks import Segmenter
 from relook_train.recipe import Recipe
@@ -30,10 +31,14 @@ CHECKPOINT, BEST = "last.ckpt", "best.ckpt"
 
 
 class ProgressOnStderr(TQDMProgressBar):
+    """Lightning's own bar writes to stdout, which is for results."""
+
     def init_train_tqdm(self) -> Tqdm:
+        """One bar for each epoch."""
         return Tqdm(file=sys.stderr, dynamic_ncols=True, disable=self.is_disabled, mininterval=1)
 
     def init_validation_tqdm(self) -> Tqdm:
+        """Validation is too short to need one."""
         return Tqdm(disable=True)
 
 
@@ -41,6 +46,7 @@ class SharedBatchNorm(TorchSyncBatchNorm):
     """Several GPUs normalise a batch as one would. Torch's own conversion drops timm's fused activations."""
 
     def apply(self, model: torch.nn.Module) -> torch.nn.Module:
+        """The model with synchronised batch norms."""
         return convert_sync_batchnorm(model)
 
 
@@ -67,8 +73,12 @@ def fit(
 
     start = load_trained(str(checkpoint)) if resuming else _starting_point(recipe, init)
     samples, origin = _prepare_data(recipe, data, out, teacher)
+    taught_by = (
+        load_trained(teacher).network if teacher and (recipe.imitation or recipe.distillation) else None
+    )
     if resuming:
-        if start.origin["data"] != origin["data"]:
+        # A run that 0.3.0 began has only its counts to compare.
+        if any(start.origin.get(key, origin[key]) != origin[key] for key in ("data", "data_digest")):
             raise RelookError(f"{out}: holds a run on other data; choose another --out")
         stderr.print(f"Resuming {checkpoint} after epoch {start.origin['epochs_run']} of {recipe.epochs}.")
     origin = start.origin if resuming else origin | ({"init": start.origin} if init else {})
@@ -83,11 +93,12 @@ def fit(
         precision=_precision(),
         reload_dataloaders_every_n_epochs=1,
         num_sanity_val_steps=0,
+        benchmark=on_gpu,
         logger=False,
         enable_model_summary=False,
         callbacks=_callbacks(recipe, out),
     )
-    module = Training(start.network.train(), recipe, samples, start.thresholds, origin)
+    module = Training(start.network.train(), recipe, samples, start.thresholds, origin, teacher=taught_by)
     trainer.fit(module, ckpt_path=checkpoint if resuming else None, weights_only=True)
     return out / (BEST if recipe.keep == "best" else CHECKPOINT) if trainer.is_global_zero else None
 
@@ -98,23 +109,26 @@ def _prepare_data(
     """Training and validation samples, and what a model trained on them must say of its origin."""
     parts = split(data, recipe.protocol, recipe.hold_out, recipe.seed, recipe.sets)
     training = parts.training
+    if recipe.protocol == "all" and not recipe.sets:
+        training = training + clip_samples(data / "clips" / "train", unpack_to=out / "clips")
     origin: dict[str, Any] = {"recipe": recipe.model_dump(mode="json"), "commit": _commit()}
     if parts.test:
         origin["resplit"] = {"protocol": recipe.protocol, "test": [fingerprint(one) for one in parts.test]}
     if teacher:
-        training, origin["teacher"] = label_with_teacher(training, teacher, out / "model-labelled")
+        origin["teacher"] = load_trained(teacher).origin
+    if teacher and any(sample.labels is Labels.POLYP_SOMEWHERE for sample in training):
+        training = label_with_teacher(training, teacher, out / "model-labelled")
     usable = [sample for sample in training if sample.mask or sample.labels is Labels.POLYP_FREE]
     if left_out := len(training) - len(usable):
         reason = "the teacher was unsure of them" if teacher else "--teacher would outline them"
         stderr.print(f"{left_out} polyp frames have no mask and are left out; {reason}.")
     if not any(sample.mask for sample in usable):
         raise RelookError(f"{data}: no training picture has a mask")
-    if teacher and recipe.imitation:
-        usable = add_lessons(usable, teacher, out / "lessons")
     validation = [sample for sample in parts.validation if sample.labels is not Labels.POLYP_SOMEWHERE]
     if not validation:
         raise RelookError(f"{data}: no validation picture has a mask or is polyp-free")
     origin["data"] = {"train": _count(usable), "val": _count(validation)}
+    origin["data_digest"] = _digest(usable + validation)
     return (usable, validation), origin
 
 
@@ -146,6 +160,15 @@ def _precision() -> Any:
 
 def _count(samples: list[Sample]) -> dict[str, int]:
     return dict(Counter(sample.set_name for sample in samples))
+
+
+def _digest(samples: list[Sample]) -> str:
+    """Changes with any picture or mask, and with their order, but not with the folder that they lie in."""
+    digest = hashlib.sha256()
+    for sample in samples:
+        for path in filter(None, (sample.image, sample.mask)):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()[:16]
 
 
 def _commit() -> str | None:

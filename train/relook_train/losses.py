@@ -1,4 +1,4 @@
-"""Training losses. Each takes a batch of logits, then the fields of its `View`s."""
+"""Training losses. Each takes a batch of logits, then the fields of its `TrainingView`s."""
 
 import math
 from collections.abc import Callable
@@ -33,7 +33,9 @@ def peaks_loss(logits: Tensor, polyp: Tensor, nearest: Tensor, trust: Tensor) ->
     silence = (cross_entropy(confidence, coarse) + PEAK_WEIGHT * _peak_loss(confidence, wall, SMOOTHING))[
         :, 0
     ]
-    return (trust.float() * (shape + silence) + PEAK_WEIGHT * (true_peaks * per_polyp).sum(1)).mean()
+    # Even a model-labelled mask is sure that its polyp is there. Only a view with no label at all is not.
+    found = PEAK_WEIGHT * (true_peaks * per_polyp).sum(1) * (trust > 0)
+    return (trust.float() * (shape + silence) + found).mean()
 
 
 def iou_loss(logits: Tensor, polyp: Tensor, _nearest: Tensor, trust: Tensor) -> Tensor:

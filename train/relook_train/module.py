@@ -2,6 +2,7 @@
 
 import math
 from collections import ChainMap
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import lightning
@@ -10,13 +11,14 @@ import torch
 from torch import Tensor
 from torch.utils.data import DataLoader
 
+from relook.cores import usable_cores
 from relook.errors import RelookError
 from relook.perception.field import find_field
 from relook.perception.outlines import find_outlines
 from relook.scaling import rescale
-from relook_train.data.datasets import Scenes, TrainingEpoch, View, nearest_polyp
+from relook_train.data.datasets import ImageCache, TrainingEpoch, TrainingView, nearest_polyp
 from relook_train.data.sets import Sample
-from relook_train.imitation import Imitation
+from relook_train.distillation import Distillation, mix_up
 from relook_train.losses import LOSSES
 from relook_train.metrics import (
     MIN_SCORE,
@@ -37,6 +39,8 @@ LOWEST_THRESHOLDS = {"low": 0.7, "normal": 0.5, "high": 0.3}  # however quiet th
 
 
 class Training(lightning.LightningModule):
+    """Trains a segmenter on the first of `samples`, and sets its thresholds on the second."""
+
     def __init__(
         self,
         network: Segmenter,
@@ -44,43 +48,49 @@ class Training(lightning.LightningModule):
         samples: tuple[list[Sample], list[Sample]],
         thresholds: dict[str, float],
         origin: dict[str, Any],
+        teacher: Segmenter | None = None,
     ) -> None:
         super().__init__()
         self.network = network.to(memory_format=torch.channels_last)
         self.recipe, self.thresholds, self.origin = recipe, thresholds, origin
-        self.scenes, self.validation_samples = Scenes(samples[0], recipe.architecture.size), samples[1]
+        self.images, self.validation_samples = ImageCache(samples[0], recipe.architecture.size), samples[1]
         self._scored: dict[int, tuple[FrameScore, float]] = {}  # with its loss
-        taught = any(sample.lesson for sample in samples[0])
-        self.imitation = Imitation(network.encoder.channels) if taught else None
+        self.distillation = teacher and Distillation(network, teacher, recipe)
         for stage in self._frozen_stages():
             stage.requires_grad_(False)
 
     def _frozen_stages(self) -> list[torch.nn.Module]:
         return self.network.encoder.stages()[: self.recipe.optimiser.frozen_stages]
 
-    def train_dataloader(self) -> DataLoader[View]:
-        views = TrainingEpoch(self.scenes, self.recipe, self.current_epoch)
+    def train_dataloader(self) -> DataLoader[TrainingView]:
+        """This epoch's augmented views."""
+        views = TrainingEpoch(self.images, self.recipe, self.current_epoch)
         on_gpu = self.device.type == "cuda"
         if on_gpu:
-            self.scenes.read_ahead()
+            self.images.read_ahead()
         return DataLoader(
             views,
             max(min(self.recipe.batch_size, len(views)) // self.trainer.world_size, 2),
             drop_last=True,
             # On a CPU, loader processes would only take cores from the network.
-            num_workers=torch.get_num_threads() if on_gpu else 0,
+            num_workers=max(usable_cores() // self.trainer.num_devices - 1, 1) if on_gpu else 0,
             pin_memory=on_gpu,
         )
 
     def val_dataloader(self) -> DataLoader[Any]:
+        """The indices of the validation samples."""
         return DataLoader(range(len(self.validation_samples)), self.recipe.batch_size)  # type: ignore[arg-type]
 
     def training_step(self, batch: list[Tensor]) -> Tensor:
-        pictures, *truth, lessons = batch
+        """The loss against the masks, and against the teacher where there is one."""
+        pictures, polyp, nearest, trust = batch
+        if self.distillation:
+            pictures, trust = mix_up(pictures, trust, share=self.recipe.views_in(self.current_epoch).mixup)
         features = self.network.encode(pictures)
-        loss = self._loss(self.network.decoder(features), *truth)
-        if self.imitation is not None:
-            loss = loss + self.recipe.imitation * self.imitation(features, lessons)
+        logits = self.network.decoder(features)
+        loss = self._loss(logits, polyp, nearest, trust)
+        if self.distillation:
+            loss = loss + self.distillation(pictures, features, logits)
         self.log("loss", loss, on_step=False, on_epoch=True, prog_bar=True, sync_dist=True)
         return loss
 
@@ -91,8 +101,9 @@ class Training(lightning.LightningModule):
     def validation_step(self, indices: Tensor) -> None:
         """A picture at a time: its figures then do not depend on how the set was shared out."""
         side = self.recipe.architecture.size
-        for index in indices.tolist():
-            screen, truth = self.validation_samples[index].read()
+        with ThreadPoolExecutor() as readers:
+            read = list(readers.map(Sample.read, (self.validation_samples[i] for i in indices.tolist())))
+        for index, (screen, truth) in zip(indices.tolist(), read, strict=True):
             field = find_field(screen)
             polyp = rescale(field.crop(truth), side, side)
             arrays = field.picture(screen, side), polyp, nearest_polyp(polyp), np.array(1.0)
@@ -102,6 +113,7 @@ class Training(lightning.LightningModule):
             self._scored[index] = frame, self._loss(logits, *view).item()
 
     def on_validation_epoch_end(self) -> None:
+        """Set the thresholds on all polyp-free validation frames together, and log the figures."""
         shares: list[Any] = [self._scored] * self.trainer.world_size
         if len(shares) > 1:
             torch.distributed.all_gather_object(shares, self._scored)
@@ -130,8 +142,11 @@ class Training(lightning.LightningModule):
         self.log_dict(figures, prog_bar=True, sync_dist=True)
 
     def configure_optimizers(self) -> Any:
+        """The recipe's optimiser, with a schedule that moves at every step."""
         settings = self.recipe.optimiser
-        optimiser = build_optimiser(self, self.network.encoder.stages(), settings)
+        optimiser = build_optimiser(
+            self, self.network.encoder.stages(), settings, fused=self.trainer.precision != "16-mixed"
+        )
         shares = rate_schedule(self.recipe, self.trainer.estimated_stepping_batches)
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, shares)
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
@@ -141,12 +156,14 @@ class Training(lightning.LightningModule):
         torch.nn.utils.clip_grad_norm_(self.parameters(), self.recipe.optimiser.max_gradient)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Refuse to resume with another kind of teacher."""
         if checkpoint["state_dict"].keys() != self.state_dict().keys():
             raise RelookError(
                 "this run began with another --teacher, or with none; give the same command again"
             )
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Store all that an export needs beside the weights."""
         checkpoint["relook"] = {
             "recipe": self.recipe.model_dump(mode="json"),
             "thresholds": self.thresholds,

@@ -12,9 +12,12 @@ POLYNOMIAL_DEGREE = 0.98  # PSNet's
 
 
 def build_optimiser(
-    trained: nn.Module, stages: list[nn.Module], settings: Optimiser
+    trained: nn.Module, stages: list[nn.Module], settings: Optimiser, fused: bool = True
 ) -> torch.optim.Optimizer:
-    """`stages` are the pretrained parts. With no weight decay, this is plain Adam."""
+    """AdamW, in which the pretrained `stages` learn more slowly. With no weight decay, this is plain Adam.
+
+    It must not be `fused` under FP16 loss scaling, or gradients would be clipped while still scaled.
+    """
     rates = {
         parameter: settings.encoder_rate * settings.layer_decay**depth
         for depth, stage in enumerate(reversed(stages))
@@ -27,7 +30,7 @@ def build_optimiser(
             groups.setdefault((rates.get(parameter, settings.decoder_rate), decay), []).append(parameter)
     return torch.optim.AdamW(
         [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()],
-        fused=next(trained.parameters()).is_cpu,  # under FP16 scaling, it would be clipped while scaled
+        fused=fused,
     )
 
 

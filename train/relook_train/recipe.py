@@ -18,6 +18,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Optimiser(Section):
+    """AdamW's settings, and the schedule of its learning rate."""
+
     encoder_rate: PositiveFloat
     decoder_rate: PositiveFloat
     layer_decay: Share = 1.0  # each encoder stage learns this much slower than the next
@@ -29,8 +31,8 @@ class Optimiser(Section):
     max_gradient: PositiveFloat = 2.0
 
 
-class Views(Section):
-    """How often a training picture is seen in each way."""
+class Augmentation(Section):
+    """The chance of each augmentation. docs/training.md describes them."""
 
     style: Literal["video", "classic", "unchanged"] = "video"  # "video" alone has the shares, but for glints
     repeats: PositiveInt = 1  # views of each picture in an epoch
@@ -43,21 +45,26 @@ class Views(Section):
     erased_polyp: Share = 0.3
     degraded: Share = 0.4
     glints: Share = 0.0
+    screen: Share = 0.4  # each of another rim, a black box and text
+    instrument: Share = 0.05
+    mixup: Share = 0.0  # only a teacher can label these, so it needs `distillation` or `imitation`
 
 
 class Closing(Section):
     """The last epochs, with views of their own. Mosaics teach much, but make glints look like far polyps."""
 
     epochs: NonNegativeInt = 0
-    views: Views = Views()
+    views: Augmentation = Augmentation()
     restart: Share = 0.0  # if not 0, the schedule ends before them, and runs again from this share
 
 
 class Recipe(Section):
+    """All that decides a training run, apart from its data, teacher and starting weights."""
+
     name: str
     architecture: Architecture
     optimiser: Optimiser
-    views: Views = Views()
+    views: Augmentation = Augmentation()
     closing: Closing = Closing()
     loss: Literal["peaks", "iou", "cross_entropy_dice"] = "peaks"
     protocol: Protocol = "all"
@@ -70,23 +77,27 @@ class Recipe(Section):
     pretrained: bool = True
     teacher_trust: Share = 1.0  # what a model-labelled edge counts for, beside a drawn one
     imitation: NonNegativeFloat = 0.0  # the weight of matching a teacher's features, where one is given
+    distillation: NonNegativeFloat = 0.0  # the weight of matching its two maps
+    frames_per_clip: PositiveInt = 40  # a longer clip counts for no more stills than this
     int8: bool = False  # try it when the model is exported
     hold_out: Share = 0.1  # of the training recordings; used only where the data has no val/
     false_outlines: Share = 0.04  # the threshold outlines this share of polyp-free validation frames
 
-    def views_in(self, epoch: int) -> Views:
+    def views_in(self, epoch: int) -> Augmentation:
+        """The augmentation of this epoch, counted from 0."""
         return self.closing.views if epoch >= self.epochs - self.closing.epochs else self.views
 
     @pydantic.model_validator(mode="after")
     def _fits_together(self) -> "Recipe":
-        if self.imitation and not isinstance(self.architecture, Light):
-            raise ValueError("imitation needs the light architecture")
+        if (self.imitation or self.distillation) and not isinstance(self.architecture, Light):
+            raise ValueError("imitation and distillation need the light architecture")
         if self.closing.views.repeats not in (1, self.views.repeats):
             raise ValueError("closing.views.repeats: every epoch has the length that views.repeats gives")
         return self
 
 
 def read_recipe(name_or_path: str) -> Recipe:
+    """Read a built-in recipe by its name, or a TOML file."""
     built_in = {path.stem: path for path in sorted(BUILT_IN.glob("*.toml"))}
     path = built_in.get(name_or_path, Path(name_or_path))
     if not path.exists():

@@ -2,7 +2,6 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from rich.progress import track
@@ -20,8 +19,8 @@ from relook_train.metrics import Overlap
 AGREEMENT = 0.7  # the Dice that each turned view must reach against their mean
 
 
-def label_with_teacher(samples: list[Sample], teacher: str, out: Path) -> tuple[list[Sample], dict[str, Any]]:
-    """The samples with model-labelled masks, which are kept in `out`; and the teacher's origin."""
+def label_with_teacher(samples: list[Sample], teacher: str, out: Path) -> list[Sample]:
+    """The samples with model-labelled masks, which are kept in `out`."""
     model = load_model(teacher)
     runtime = open_runtime(model)
     labelled = list(samples)
@@ -39,7 +38,7 @@ def label_with_teacher(samples: list[Sample], teacher: str, out: Path) -> tuple[
             write_image(path, fill_outlines(outlines, *screen.shape[1::-1]))
         labelled[index] = dataclasses.replace(sample, mask=path)
     runtime.close()
-    return labelled, model.origin
+    return labelled
 
 
 def _agreed_logits(runtime: Runtime, picture: Image) -> Floats | None:

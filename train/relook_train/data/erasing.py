@@ -3,31 +3,33 @@
 Without them, a network learns to outline whatever is most like a polyp in such a picture.
 """
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from numpy.random import Generator
 
 from relook.arrays import Image
-from relook_train.data.scene import Scene
+from relook_train.data.labelled_image import LabelledImage
 
 MARGIN = 12  # pixels; takes the polyp's shadow too
 LARGEST = 0.2  # of the picture; there is no wall left to cover more with
 
 
-def erase_polyp(view: Scene, rng: Generator) -> Scene:
+def erase_polyp(view: LabelledImage, rng: Generator) -> LabelledImage:
     """The view with wall in place of its polyp, or unchanged when there is too little wall."""
     hole = _grown(view.polyp)
     covered = _covered(view, hole, rng) if 0 < (hole > 0).mean() < LARGEST else None
-    return view if covered is None else view.retouched(covered, np.zeros_like(view.polyp))
+    return view if covered is None else replace(view, picture=covered, polyp=np.zeros_like(view.polyp))
 
 
-def mend_wall(view: Scene, rng: Generator) -> Scene:
+def mend_wall(view: LabelledImage, rng: Generator) -> LabelledImage:
     """The same kind of patch on healthy wall, so that a patch says nothing about polyps."""
     side = len(view.picture)
     centre, axes = (rng.uniform(*span, 2) * side for span in ((0.2, 0.8), (0.06, 0.18)))
     hole = cv2.ellipse(np.zeros_like(view.polyp), (centre.tolist(), (2 * axes).tolist(), 0), 255, cv2.FILLED)
     covered = None if (hole & _grown(view.polyp)).any() else _covered(view, hole, rng)
-    return view if covered is None else view.retouched(covered, view.polyp)
+    return view if covered is None else replace(view, picture=covered)
 
 
 def _grown(polyp: Image) -> Image:
@@ -35,7 +37,7 @@ def _grown(polyp: Image) -> Image:
     return (distance < MARGIN).astype(np.uint8) * 255
 
 
-def _covered(view: Scene, hole: Image, rng: Generator) -> Image | None:
+def _covered(view: LabelledImage, hole: Image, rng: Generator) -> Image | None:
     x, y, w, h = cv2.boundingRect(hole)
     place, side = np.s_[y : y + h, x : x + w], len(hole)
     needed, wall = hole[place] > 0, (view.inside > 0) & (_grown(view.polyp) == 0)

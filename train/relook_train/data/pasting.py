@@ -1,15 +1,17 @@
-"""Small polyps are rare in the public sets, so larger ones are shrunk and set into other walls."""
+"""Copy-paste augmentation: small polyps are rare, so larger ones are shrunk and set into other walls."""
+
+from dataclasses import replace
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from relook_train.data.scene import Scene
+from relook_train.data.labelled_image import LabelledImage
 
 SURROUND = 0.35  # of the polyp's size; this much wall comes along, so that no seam marks its edge
 
 
-def paste_polyp(donor: Scene, view: Scene, rng: Generator) -> Scene:
+def paste_polyp(donor: LabelledImage, view: LabelledImage, rng: Generator) -> LabelledImage:
     """The view with the donor's polyp in it, or unchanged when there is no fit place."""
     x, y, w, h = cv2.boundingRect(donor.polyp)
     margin = round(SURROUND * max(w, h))
@@ -19,7 +21,7 @@ def paste_polyp(donor: Scene, view: Scene, rng: Generator) -> Scene:
     side = len(view.picture)
     zoom = side * np.exp(rng.uniform(np.log(0.06), np.log(0.28))) / max(w, h)
     height, width = (max(round(length * zoom), 4) for length in donor.polyp[cut].shape)
-    patch = Scene(donor.picture[cut], donor.polyp[cut], donor.inside[cut]).scaled(width, height)
+    patch = LabelledImage(donor.picture[cut], donor.polyp[cut], donor.inside[cut]).scaled(width, height)
 
     distance = cv2.distanceTransform((patch.polyp < 128).astype(np.uint8), cv2.DIST_L2, 3)
     to_edge = cv2.distanceTransform(np.pad(patch.inside, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
@@ -36,5 +38,5 @@ def paste_polyp(donor: Scene, view: Scene, rng: Generator) -> Scene:
             picture, polyp = view.picture.copy(), view.polyp.copy()
             blend = picture[place] + (recoloured - picture[place]) * opacity[..., None]
             picture[place], polyp[place] = blend.clip(0, 255), patch.polyp
-            return view.retouched(picture, polyp)
+            return replace(view, picture=picture, polyp=polyp)
     return view

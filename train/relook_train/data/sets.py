@@ -34,7 +34,6 @@ class Sample:
     labels: Labels
     image: Path
     mask: Path | None = None
-    lesson: Path | None = None  # what a teacher sees in each part of the picture
 
     def read(self) -> tuple[Image, Image]:
         """The picture, and a mask of 0 and 255 that is empty where there is no mask file."""

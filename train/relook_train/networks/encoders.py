@@ -82,8 +82,10 @@ class Transformer(Encoder):
 class TransformerEncoder(Transformer):
     """A vision transformer, beside a few convolutions that keep the edges its patches lose."""
 
-    def __init__(self, name: str, size: int, token_detail: int, pretrained: bool) -> None:
-        super().__init__(name, size, pretrained)
+    def __init__(self, architecture: Light, pretrained: bool) -> None:
+        super().__init__(architecture.encoder, architecture.size, pretrained)
+        self.transformer.blocks = self.transformer.blocks[: architecture.depth]
+        token_detail = architecture.token_detail
         self.fine = nn.Sequential(conv_block(3, 16, stride=2), conv_block(16, 24, stride=2))
         self.middle = conv_block(24, 40, stride=2)
         # A token knows where in its patch an edge runs; bilinear scaling would throw that away.
@@ -103,7 +105,7 @@ class TransformerEncoder(Transformer):
 def build_encoder(architecture: Light, pretrained: bool) -> Encoder:
     name = architecture.encoder
     if timm.is_model(name) and "vit_" in name:
-        return TransformerEncoder(name, architecture.size, architecture.token_detail, pretrained)
+        return TransformerEncoder(architecture, pretrained)
     if timm.is_model(name) and name.startswith(("mobilenetv3", "efficientnet_")):
         return MobileEncoder(name, pretrained)
     raise RelookError(
