@@ -210,8 +210,8 @@ def test_views_keep_the_mask_on_the_polyp(tmp_path, recipe):
     picture[mask > 0] = (220, 140, 110)
     write_image(tmp_path / "images/a.png", picture)
     write_image(tmp_path / "masks/a.png", mask)
-    recipe = read_recipe(recipe)
-    recipe = recipe.model_copy(update={"views": recipe.views.model_copy(update={"degraded": 0, "mosaic": 0})})
+    recipe, hiding = read_recipe(recipe), {"degraded": 0, "mosaic": 0, "instrument": 0, "screen": 0}
+    recipe = recipe.model_copy(update={"views": recipe.views.model_copy(update=hiding)})
     views = TrainingEpoch(ImageCache(find_samples(tmp_path) * 40, recipe.architecture.size), recipe, epoch=0)
     for view in (views[index] for index in range(40)):
         if (view.polyp == 255).mean() > 0.02:
