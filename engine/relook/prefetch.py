@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-AHEAD = 3
+AHEAD = 3  # items that are made before they are asked for
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,16 +27,22 @@ def ahead(items: Iterable[Item]) -> Generator[Item, None, None]:
 def in_parallel(
     work: Callable[[Item], Result], items: Iterable[Item], streams: int
 ) -> Generator[tuple[Item, "Future[Result]"], None, None]:
-    """Each item with its work under way, in order. Unlike `Executor.map`, it takes only a few ahead."""
-    workers, pending = ThreadPoolExecutor(streams, "relook"), deque[tuple[Item, Future[Result]]]()
-    try:
-        for item in items:
-            pending.append((item, workers.submit(work, item)))
-            if len(pending) > streams + 2:
-                yield pending.popleft()
-        yield from pending
-    finally:
-        workers.shutdown(cancel_futures=True)
+    """Each item in order, with its work under way on one of `streams` threads.
+
+    Unlike `Executor.map`, it takes only a few items ahead. A future that was handed out always finishes;
+    closing the generator cancels the others.
+    """
+    pending = deque[tuple[Item, Future[Result]]]()
+    with ThreadPoolExecutor(streams, "relook") as workers:
+        try:
+            for item in items:
+                pending.append((item, workers.submit(work, item)))
+                if len(pending) > streams + 2:
+                    yield pending.popleft()
+            yield from (pending.popleft() for _ in range(len(pending)))
+        finally:
+            for _, future in pending:
+                future.cancel()
 
 
 def started(work: Callable[[], Result]) -> Callable[[], Result]:

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import cv2
 import psutil
@@ -14,7 +15,7 @@ import pytest
 from clips import EXAMINING, HEALTHY, write_clip
 from relook import RelookError, Settings
 from relook.archive import workers
-from relook.archive.jobs import Job
+from relook.archive.jobs import Job, run_job
 from relook.images import write_image
 from relook.inference.failover import RuntimeSpec
 from relook.video.sources import open_video
@@ -101,7 +102,7 @@ def test_a_manifest_names_every_output_by_its_code(relook, archive, tmp_path):
 @pytest.mark.skipif(workers.usable_cores() < 2, reason="needs two cores")
 def test_a_worker_that_dies_takes_only_its_own_recording(archive, tmp_path, monkeypatch):
     monkeypatch.setattr(workers, "SMALL_BATCH", 0)
-    monkeypatch.setattr(workers, "MOST_ON_A_CPU", 2)
+    monkeypatch.setattr(workers, "MAX_CPU_WORKERS", 2)
     sources = [DEMO_CLIP, archive / "a/VID001.mp4", archive / "b/VID001.MP4"]
     jobs, killed = [Job(source, tmp_path / str(n), Settings()) for n, source in enumerate(sources)], []
 
@@ -110,9 +111,27 @@ def test_a_worker_that_dies_takes_only_its_own_recording(archive, tmp_path, monk
             killed.append(min(multiprocessing.active_children(), key=lambda child: child.pid))
             killed[0].kill()
 
-    outcomes = {outcome.job: outcome for outcome in workers.run_locally(jobs, RuntimeSpec(), kill_the_first)}
-    assert "crashed" in outcomes[jobs[0]].faults[0] and not (tmp_path / "0/report.json").exists()
+    outcomes = dict(workers.run_jobs(run_job, jobs, RuntimeSpec(), on_progress=kill_the_first))
+    assert "crashed" in str(outcomes[jobs[0]]) and not (tmp_path / "0/report.json").exists()
     assert [len(outcomes[job].report["findings"]) for job in jobs[1:]] == [1, 0]
+
+
+def size_of_input(job, runtime, report):
+    report(0.5)
+    return runtime.model.size // job.divisor
+
+
+@pytest.mark.parametrize("small_batch", [0, 10**9], ids=["in processes", "here"])
+def test_workers_take_any_function_and_a_fault_stops_no_other_job(monkeypatch, runtime, small_batch):
+    monkeypatch.setattr(workers, "SMALL_BATCH", small_batch)
+    monkeypatch.setattr(workers, "MAX_CPU_WORKERS", 2)
+    jobs, shares = [SimpleNamespace(source=DEMO_CLIP, divisor=n) for n in range(3)], []
+    done = workers.run_jobs(
+        size_of_input, jobs, RuntimeSpec("fast"), on_progress=lambda _, s: shares.append(s)
+    )
+    results = {job.divisor: result for job, result in done}
+    assert str(results.pop(0)).startswith(f"{DEMO_CLIP}: ZeroDivisionError")
+    assert (results, shares) == ({1: runtime.model.size, 2: runtime.model.size // 2}, [0.5] * 3)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])

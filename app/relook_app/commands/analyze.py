@@ -4,12 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from relook.archive.jobs import Job, Outcome
+from relook.archive.jobs import Job, Outcome, run_job
 from relook.archive.manifest import read_manifest
 from relook.archive.search import recordings_in
 from relook.archive.tables import TABLES, require_own_tables, write_tables
-from relook.archive.workers import run_locally, run_on_ray, weight_of
+from relook.archive.workers import run_jobs, weight_of
 from relook.console import stderr
+from relook.errors import RelookError
 from relook.inference.failover import RuntimeSpec
 from relook.video.pictures import FOLDER_RATE, numbered_frames
 from relook_app.commands.batch import Batch, announce, output_names, progress_bar
@@ -48,11 +49,11 @@ def analyze_all(jobs: list[Job], out: Path, choice: RuntimeSpec, ray: str | None
                 progress.advance(task, (share - shares[job]) * weights[job])
                 shares[job] = share
 
-        for outcome in run_on_ray(jobs, choice, ray) if ray else run_locally(jobs, choice, advance):
-            outcomes[outcome.job] = outcome
-            advance(outcome.job, 1)
+        for job, result in run_jobs(run_job, jobs, choice, ray=ray, on_progress=advance):
+            outcomes[job] = Outcome(job, faults=[str(result)]) if isinstance(result, RelookError) else result
+            advance(job, 1)
             progress.update(task, description=f"{len(outcomes)} of {len(jobs)}")
-            _tell(outcome, batch)
+            _tell(outcomes[job], batch)
     write_tables([outcomes[job] for job in jobs], out)
     return batch.succeeded
 

@@ -10,8 +10,6 @@ from typing import Any
 
 import relook
 from relook.analyser import Analyser
-from relook.console import describe
-from relook.errors import RelookError
 from relook.files import make_new_folder
 from relook.inference import Runtime
 from relook.report.folder import ANNOTATED, REPORTS, write_reports
@@ -21,6 +19,8 @@ from relook.video.pictures import numbered_frames
 
 @dataclass(frozen=True)
 class Job:
+    """A recording to analyse, and where its reports go."""
+
     source: Path
     out: Path  # its own folder
     settings: Settings
@@ -31,23 +31,20 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
+    """What came of a job. One that failed has faults and no report; an incomplete one has both."""
+
     job: Job
     report: dict[str, Any] | None = None  # as report.json has it
     faults: list[str] = field(default_factory=list)
-    was_done: bool = False
+    was_done: bool = False  # by an earlier run, whose reports are kept
     runtime: str = ""
 
 
 def run_job(job: Job, runtime: Runtime, on_progress: Callable[[float], object]) -> Outcome:
-    """Progress is a share. Whatever goes wrong comes back in the outcome."""
-    try:
-        report, was_done = _analyse(job, runtime, on_progress)
-    except (RelookError, OSError) as error:
-        return Outcome(job, faults=[describe(error)])
-    except Exception as error:  # a fault of Relook's own must not stop the other recordings either
-        return Outcome(job, faults=[f"{job.source}: {describe(error)}"])
+    """Write a recording's reports, unless they are there already. Progress is a share, from 0 to 1."""
+    report, was_done = _analyse(job, runtime, on_progress)
     faults = [f"{job.source}: {damage}" for damage in report["source"]["damage"]]
-    return Outcome(job, report, faults, was_done, str(runtime))
+    return Outcome(job, report=report, faults=faults, was_done=was_done, runtime=str(runtime))
 
 
 def _analyse(
@@ -79,11 +76,14 @@ def _is_whole(job: Job, earlier: dict[str, Any]) -> bool:
 
 
 def _worth_keeping(job: Job, earlier: dict[str, Any], digests: dict[str, str]) -> list[str]:
-    """Recorders reuse file names, and a report from the window may hold a reviewer's corrections."""
+    """The files to move aside before this job's are written.
+
+    Recorders reuse file names, and a report from the window may hold a reviewer's corrections.
+    """
     if earlier.get("digests", {}).get("content") != digests["content"]:
         return [*REPORTS, ANNOTATED]
     is_video_outdated = earlier["digests"] != digests and not job.with_video
-    return [ANNOTATED] if is_video_outdated else []
+    return [ANNOTATED] if is_video_outdated or not earlier.get("annotated") else []
 
 
 def _set_aside(job: Job, names: list[str]) -> None:

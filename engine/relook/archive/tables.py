@@ -39,22 +39,24 @@ FINDING_COLUMNS = [
 
 
 def require_own_tables(out: Path) -> None:
-    """A user's file of the same name must not be replaced."""
+    """Refuse a folder where a file of the user's has the name of a table."""
     for name, columns in zip(TABLES, (INPUT_COLUMNS, FINDING_COLUMNS), strict=True):
         path = out / name
-        if path.is_file() and path.read_bytes().partition(b"\r")[0] != ",".join(columns).encode("utf-8-sig"):
+        headings = ",".join(columns).encode("utf-8-sig")
+        if path.exists() and (path.is_dir() or path.read_bytes().partition(b"\r")[0] != headings):
             raise RelookError(
                 f"{path}: would be overwritten by the results; move it, or choose another --out"
             )
 
 
 def write_tables(outcomes: list[Outcome], out: Path) -> None:
-    _write(out / TABLES[0], INPUT_COLUMNS, (_input_row(outcome, out) for outcome in outcomes))
-    _write(out / TABLES[1], FINDING_COLUMNS, (row for one in outcomes for row in _finding_rows(one, out)))
+    """Write a row for each input, and one for each finding."""
+    write_csv(out / TABLES[0], INPUT_COLUMNS, (_input_row(outcome, out) for outcome in outcomes))
+    write_csv(out / TABLES[1], FINDING_COLUMNS, (row for one in outcomes for row in _finding_rows(one, out)))
 
 
 def _input_row(outcome: Outcome, out: Path) -> dict[str, Any]:
-    """A study code is there to keep the file's name out."""
+    """With a study code, the file's name is kept out of every cell."""
     job, report, problem = outcome.job, outcome.report, "; ".join(outcome.faults)
     row = {
         "name": job.out.relative_to(out).as_posix(),
@@ -90,8 +92,8 @@ def _finding_rows(outcome: Outcome, out: Path) -> Iterator[dict[str, Any]]:
         yield {"name": outcome.job.out.relative_to(out).as_posix(), **finding, **alert}
 
 
-def _write(path: Path, columns: list[str], rows: Iterable[dict[str, Any]]) -> None:
-    """With a byte-order mark, without which Excel garbles accents."""
+def write_csv(path: Path, columns: list[str], rows: Iterable[dict[str, Any]]) -> None:
+    """Write a table for spreadsheets: no cell runs as a formula, and a byte-order mark keeps accents."""
     with (
         written_whole(path) as partial,
         partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file,
