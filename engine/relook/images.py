@@ -19,6 +19,7 @@ IMAGE_SUFFIXES = WRITTEN_SUFFIXES | {".jfif"}
 
 
 def list_images(folder: Path) -> list[Path]:
+    """The pictures directly in a folder, sorted by name, without hidden ones."""
     return sorted(
         path
         for path in folder.iterdir()
@@ -36,6 +37,7 @@ def read_image(path: Path) -> Image:
 
 
 def decode_image(path: Path, flags: int = cv2.IMREAD_COLOR_BGR | cv2.IMREAD_ANYDEPTH) -> Image:
+    """The picture as OpenCV decodes it with these flags: by default BGR, at the file's own depth."""
     require_file(path)
     _refuse_huge(path)
     content = bytearray(path.read_bytes())  # imread cannot open every Windows file name
@@ -77,18 +79,22 @@ def _mend_clinicdb_tiff(content: bytearray) -> None:
 
 
 def encode_image(image: Image, suffix: str) -> bytes:
+    """An RGB or grey picture as the bytes of a file with this suffix, such as ".png"."""
     bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if image.ndim == 3 else image
     return cv2.imencode(suffix, bgr)[1].tobytes()
 
 
 def png_as_text(image: Image) -> str:
+    """A picture as a PNG in base64, for storing in JSON."""
     return base64.b64encode(encode_image(image, ".png")).decode()
 
 
 def png_from_text(text: str, flags: int) -> Image:
+    """Undo `png_as_text`. `flags` are those of `cv2.imdecode`."""
     return np.asarray(cv2.imdecode(np.frombuffer(base64.b64decode(text), np.uint8), flags), np.uint8)
 
 
 def write_image(path: Path, image: Image, private: bool = False) -> None:
+    """Write an RGB or grey picture, whole or not at all. If `private`, only its owner can read it."""
     with written_whole(path, private) as partial:
         partial.write_bytes(encode_image(image, path.suffix))

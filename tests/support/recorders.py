@@ -26,11 +26,13 @@ def encoded(
     keep, edit = more.pop("keep", lambda index: True), more.pop("edit", lambda pictures: pictures)
     rotation, options, container = (more.pop(key, None) for key in ("rotation", "options", "container"))
 
+    muxing = more.pop("muxing", {})
+
     def write(folder, pictures):
         pictures = edit(
             [cv2.resize(one, size, interpolation=cv2.INTER_CUBIC) for one in pictures] if size else pictures
         )
-        with av.open(f"file:{folder / name}", "w", container) as out:
+        with av.open(f"file:{folder / name}", "w", container, container_options=muxing) as out:
             out.metadata["title"] = PATIENT
             finish = first(out) if first else None
             stream = out.add_stream(
@@ -102,7 +104,9 @@ def numbered(folder, pictures):
     return folder / "frames"
 
 
-def dicom(syntax):
+def dicom(syntax, inner="inner.mp4", **attributes):
+    """`inner` names an H.264 stream's format. `attributes` replace the usual ones; None removes one."""
+
     def write(folder, pictures):
         data = pydicom.Dataset()
         data.file_meta = pydicom.dataset.FileMetaDataset()
@@ -115,9 +119,11 @@ def dicom(syntax):
         if syntax == uid.JPEGBaseline8Bit:
             data.PixelData = encapsulate([encode_image(picture, ".jpg") for picture in pictures])
         elif syntax.is_encapsulated:
-            data.PixelData = encapsulate([encoded("inner.mp4")(folder, pictures).read_bytes()], 3)
+            data.PixelData = encapsulate([encoded(inner)(folder, pictures).read_bytes()], 3)
         else:
             data.PixelData = np.array(pictures).tobytes()
+        for keyword, value in attributes.items():
+            delattr(data, keyword) if value is None else setattr(data, keyword, value)
         data.save_as(folder / "IM000001", enforce_file_format=True)
         return folder / "IM000001"
 
@@ -133,7 +139,11 @@ PAL = {"size": (720, 576), "sample_aspect_ratio": Fraction(64, 45)}
 FLAGGED = {"flags": "+ildct+ilme"}
 RECORDERS = {
     "1080i flagged": encoded(
-        "a.m2ts", size=(1920, 1080), edit=woven, options=FLAGGED | {"preset": "ultrafast"}
+        "a.m2ts",
+        size=(1920, 1080),
+        colours={"dst_colorspace": "ITU709"},
+        edit=woven,
+        options=FLAGGED | {"preset": "ultrafast"},
     ),
     "576i unflagged, wide pixels": encoded("a.mp4", edit=woven, **PAL),
     "576i MPEG-PS, late start": encoded(

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from clips import EXAMINING, write_clip
 from relook import RelookError
-from relook.inference import nvidia
 from relook.video.damage import lost_spans
 from relook.video.file import VideoFile
 
@@ -142,10 +141,23 @@ def test_what_is_no_video_is_named_with_its_cause(tmp_path, pictures, name, cont
         frames_of(tmp_path / name)
 
 
-def test_a_driver_that_cannot_decode_leaves_it_to_the_cpu(tmp_path, demo_frames, monkeypatch):
+def test_damage_is_not_left_to_a_gpu_that_would_conceal_it(tmp_path, demo_frames, monkeypatch):
+    import av
+
+    from relook.inference import nvidia
+
+    path = write_clip(tmp_path / "hd.mp4", demo_frames[:12])
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2 : len(content) // 2 + 400] = bytes(400)
+    path.write_bytes(content)
+    accelerators, real_open = [], av.open
     monkeypatch.setattr(nvidia, "has_driver", lambda: True)
-    frames = frames_of(write_clip(tmp_path / "hd.mp4", demo_frames[:3]))
-    assert difference(frames[2].rgb(), demo_frames[2]) < 2.5
+    monkeypatch.setattr(
+        av, "open", lambda *a, **k: accelerators.append(k.get("hwaccel")) or real_open(*a, **k)
+    )
+    with VideoFile(path) as video:
+        assert list(video) and "damaged frames" in video.damage[0]
+    assert accelerators and not any(accelerators)
 
 
 def test_one_corrupt_timestamp_shifts_no_other_frame(tmp_path, pictures):

@@ -9,7 +9,17 @@ from relook.video.frame import Frame
 
 
 class Video(ABC):
-    """Iterate once for its frames. Afterwards, `damage` says what could not be read."""
+    """A recording. Iterate over it once for its frames, from one thread at a time.
+
+    Attributes:
+        path: The file or folder that it is read from.
+        rate: Its nominal frames a second. Only the frames' own times are exact.
+        stated_duration: The seconds that it claims to last, if it says.
+        decoded_duration: The seconds up to the end of the latest frame.
+        damage: What could not be read, in words. It is complete once iteration has ended.
+        has_steady_clock: False once it is known that only counting from the start tells a frame's
+            time. Seeking then decodes from the start.
+    """
 
     rate: float
     stated_duration: float | None
@@ -18,14 +28,18 @@ class Video(ABC):
         self.path = path
         self.damage: list[str] = []
         self.decoded_duration = 0.0
-        self.has_steady_clock = True  # so far; without one, only counting from the start tells a frame's time
+        self.has_steady_clock = True
 
     @abstractmethod
-    def __iter__(self) -> Iterator[Frame]: ...
+    def __iter__(self) -> Iterator[Frame]:
+        """Yield every frame in order, timed in seconds from the first."""
 
     @abstractmethod
     def frames_around(self, time: float) -> Iterator[Frame]:
-        """From a frame at or before this time, timed as when iterating. It ends any other reading."""
+        """Seek: yield from a frame at or before this time, timed as when iterating.
+
+        It ends any other reading. The frames' indices mean nothing after a seek.
+        """
 
     def close(self) -> None:  # noqa: B027
         """Free what the garbage collector would free late."""

@@ -2,20 +2,19 @@
 
 import io
 import struct
-from bisect import bisect_right
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 import pydicom
 from pydicom import encaps, uid
-from pydicom.pixels.utils import pixel_array
+from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
 
 from relook.arrays import Image
 from relook.errors import RelookError
 from relook.video.base import Video
+from relook.video.demuxing import ByteRanges
 from relook.video.file import VideoFile
 from relook.video.frame import require_size
 from relook.video.pictures import PictureVideo
@@ -28,94 +27,101 @@ FAULTS = (
     LookupError,
     OSError,
     RuntimeError,
+    TypeError,
     ValueError,
     struct.error,
 )
 
 
-class Fragments(io.RawIOBase):
-    """The stream that a DICOM file holds in pieces, read in place: it can be gigabytes long."""
-
-    def __init__(self, path: Path, pieces: list[tuple[int, int]]) -> None:
-        self._file, self._pieces, self._at = path.open("rb"), pieces, 0
-        self._starts = [0, *accumulate(length for _, length in pieces)]
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        self._at = max(offset + (0, self._at, self._starts[-1])[whence], 0)
-        return self._at
-
-    def readinto(self, buffer: Any) -> int:
-        index = bisect_right(self._starts, self._at) - 1
-        if index == len(self._pieces):
-            return 0
-        self._file.seek(self._pieces[index][0] + self._at - self._starts[index])
-        count = self._file.readinto(memoryview(buffer)[: self._starts[index + 1] - self._at])
-        self._at += count
-        return count
-
-    def close(self) -> None:
-        self._file.close()
-
-
 def open_dicom(path: Path, rate: float | None) -> Video:
+    """Open a DICOM video. `rate`, in frames a second, is used only if the file has no timing of its own."""
     try:
         with path.open("rb") as file:
             header = pydicom.dcmread(file, stop_before_pixels=True)
             require_size(header.Columns, header.Rows, path)
             syntax, start = header.file_meta.TransferSyntaxUID, file.tell() + PIXEL_DATA_HEADER
-            pieces = _pieces(file, start) if syntax.is_encapsulated else []
-        if syntax in uid.MPEGTransferSyntaxes:
-            return VideoFile(path, io.BufferedReader(Fragments(path, pieces)))
-        count = int(header.get("NumberOfFrames") or 1)
-        step = 1 / rate if rate else _frame_time(header)
+            fragments = _fragments(file, start) if syntax.is_encapsulated else ()
+        count, steps = int(header.get("NumberOfFrames") or 1), _frame_time_vector(header)
+        step = float(np.median(steps)) if steps else _frame_time(header)
+        rate, pixel_aspect = 1 / step if step > 0 else rate, _pixel_aspect(header)
     except FAULTS as error:
         raise RelookError(f"{path}: a DICOM file with no video, or a damaged one") from error
-    if not 1 < count <= path.stat().st_size or not step > 0:
+    if syntax in uid.MPEGTransferSyntaxes:
+        return VideoFile(path, rate=rate, ranges=fragments, stated_frames=count)
+    if not 1 < count <= path.stat().st_size or not rate:
         raise RelookError(f"{path}: a DICOM still, or a video that states no frame rate; see --frame-rate")
+    _require_decoder(path, syntax)
+
+    def decode_jpeg(index: int) -> Image:
+        """Several times as quick as pydicom, which parses the whole file again for each frame."""
+        with path.open("rb") as file:
+            if len(fragments) == count:
+                file.seek(fragments[index][0])
+                jpeg = file.read(fragments[index][1])
+            else:
+                file.seek(start)
+                jpeg = encaps.get_frame(file, index, number_of_frames=count)
+        return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB), np.uint8)
 
     def read(index: int) -> Image:
         try:
-            if syntax != uid.JPEGBaseline8Bit:
-                return _as_rgb(pixel_array(path, index=index), header.BitsStored)
-            with path.open("rb") as file:
-                file.seek(pieces[index][0] if len(pieces) == count else start)
-                whole = len(pieces) == count
-                jpeg = (
-                    file.read(pieces[index][1])
-                    if whole
-                    else encaps.get_frame(file, index, number_of_frames=count)
-                )
-            return _as_rgb(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB), 8)
+            is_jpeg = syntax == uid.JPEGBaseline8Bit
+            return _as_rgb(decode_jpeg(index) if is_jpeg else pixel_array(path, index=index), header)
         except (*FAULTS, cv2.error) as error:
             raise RelookError(f"{path}: frame {index} cannot be decoded") from error
 
-    return PictureVideo(path, [index * step for index in range(count)], 1 / step, read)
+    steps += [1 / rate] * (count - 1 - len(steps))
+    times = list(accumulate(steps[: count - 1], initial=0.0))
+    return PictureVideo(path, times=times, rate=rate, read=read, pixel_aspect=pixel_aspect)
 
 
-def _pieces(file: io.BufferedReader, start: int) -> list[tuple[int, int]]:
-    """Where each fragment's bytes lie, and how many they are."""
+def _fragments(file: io.BufferedReader, start: int) -> ByteRanges:
+    """Where the bytes of each fragment of encapsulated pixel data lie."""
     file.seek(start)
     encaps.parse_basic_offsets(file)
-    pieces = []
+    fragments = []
     for offset in encaps.parse_fragments(file)[1]:
         file.seek(offset + ITEM_HEADER // 2)
-        pieces.append((offset + ITEM_HEADER, int.from_bytes(file.read(4), "little")))
-    return pieces
+        fragments.append((offset + ITEM_HEADER, int.from_bytes(file.read(4), "little")))
+    return tuple(fragments)
+
+
+def _require_decoder(path: Path, syntax: uid.UID) -> None:
+    try:
+        if get_decoder(syntax).is_available:
+            return
+        remedy = 'install one with: pip install "pylibjpeg[all]"'
+    except NotImplementedError:
+        remedy = "export it again as H.264, JPEG or uncompressed frames"
+    raise RelookError(f"{path}: there is no decoder for its frames, which are {syntax.name}; {remedy}")
+
+
+def _frame_time_vector(header: pydicom.Dataset) -> list[float]:
+    """The seconds from each frame to the next, if the file lists them. Its first entry is always 0."""
+    steps = np.atleast_1d(header.get("FrameTimeVector") or 0)[1:].astype(float) / 1000
+    return np.maximum(steps, 1e-4).tolist() if steps.any() else []  # times must rise
 
 
 def _frame_time(header: pydicom.Dataset) -> float:
-    if steps := header.get("FrameTimeVector"):
-        return float(np.mean(steps[1:])) / 1000
+    """The seconds between frames, or 0 if the file does not say."""
     rate = header.get("CineRate") or header.get("RecommendedDisplayFrameRate")
     return float(header.get("FrameTime") or 0) / 1000 or (1 / float(rate) if rate else 0)
 
 
-def _as_rgb(picture: Any, bits: int) -> Image:
-    picture = (picture >> max(bits - 8, 0)).astype(np.uint8) if picture.dtype != np.uint8 else picture
+def _pixel_aspect(header: pydicom.Dataset) -> float:
+    """A pixel's width over its height. Both attributes give the height first."""
+    height, width = map(float, header.get("PixelAspectRatio") or header.get("PixelSpacing") or (1, 1))
+    return width / height if height > 0 and 1 / 4 <= width / height <= 4 else 1.0
+
+
+def _as_rgb(picture: Image, header: pydicom.Dataset) -> Image:
+    kind, bits = header.get("PhotometricInterpretation"), header.BitsStored
+    if kind == "PALETTE COLOR":
+        picture = apply_color_lut(picture, header)[..., :3]
+        # Some writers put 8-bit colours into a palette's 16-bit entries.
+        bits = 16 if picture.max() > 255 else 8
+    if picture.dtype != np.uint8:
+        picture = (picture >> max(bits - 8, 0)).astype(np.uint8)
+    if kind == "MONOCHROME1":  # its lowest value is white
+        picture = ~picture
     return cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB) if picture.ndim == 2 else np.ascontiguousarray(picture)

@@ -1,44 +1,35 @@
-"""A video file, decoded on several threads."""
+"""A video file, decoded on several threads.
+
+It is decoded on the CPU even beside a GPU: NVIDIA's decoder conceals damage and FFmpeg does not pass
+that on, so a ruined recording would be reported as whole.
+"""
 
 import re
 from collections.abc import Iterator
 from itertools import chain, dropwhile, pairwise
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import av
-from av.codec.hwaccel import HWAccel
-from av.container import InputContainer
 
 from relook.errors import RelookError
 from relook.files import require_file
-from relook.inference import nvidia
+from relook.video import matroska
 from relook.video.base import Video
-from relook.video.damage import describe_losses, lost_spans
-from relook.video.decoding import CONTAINERS, PIXEL_LIMIT, FrameMaker, choose_stream
+from relook.video.damage import describe_losses, longest_step, lost_spans
+from relook.video.decoding import LONGEST_PAUSE, FrameMaker
+from relook.video.demuxing import ByteRanges, Demuxer, has_one_clock, is_splice, seconds_between
 from relook.video.frame import Frame
 
-MISSING_TAIL = 0.5  # seconds; containers' durations are this loose
-RESYNC_BYTES = 2**15
 AUDIO_SHARE = 0.3  # of a recording's bytes, at most
-GPU_FROM = 1280 * 720  # pixels; smaller frames decode faster than they come back from the card
-RUN_UPS = (0, 1, 4, 16, 64)  # seconds; a file with no index is entered anywhere, and its key frame missed
-
-
-def open_container(path: Path, content: IO[bytes] | None = None, on_gpu: bool = False) -> InputContainer:
-    if content:
-        content.seek(0)
-    try:
-        return av.open(
-            content or f"file:{path}",  # or a colon in the name would be read as a protocol
-            "r",
-            container_options={"format_whitelist": CONTAINERS, "protocol_whitelist": "file"},
-            options=PIXEL_LIMIT,  # probing decodes frames too
-            hwaccel=HWAccel("cuda") if on_gpu else None,  # it leaves to the CPU what the card cannot decode
-        )
-    except av.FFmpegError as error:
-        cause = error.strerror if isinstance(error, PermissionError) else "not a video, or a damaged one"
-        raise RelookError(f"{path}: {cause}") from error
+SEEK_MARGINS = (
+    0,
+    1,
+    4,
+    16,
+    64,
+)  # seconds; a file with no index is entered anywhere, and its key frame missed
+RAW_STREAMS = ("mjpeg", "h264", "hevc")  # no container times their frames, and the codec need not
 
 
 def _without_spikes(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
@@ -57,122 +48,138 @@ def _without_spikes(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
 
 
 class VideoFile(Video):
-    def __init__(self, path: str | Path, content: IO[bytes] | None = None) -> None:
-        """`content` is a video that lies within the file."""
+    """A recording in any container that FFmpeg reads.
+
+    Args:
+        path: The file.
+        rate: The frames a second of a raw stream. It is used only if the stream states none.
+        ranges: Where the video lies within the file, if it is not all of it.
+        stated_frames: How many frames the file around it says that it has.
+    """
+
+    def __init__(
+        self,
+        path: str | Path,
+        rate: float | None = None,
+        ranges: ByteRanges | None = None,
+        stated_frames: int = 0,
+    ) -> None:
         super().__init__(Path(path))
         require_file(self.path)
-        self._content, self._size = content, self.path.stat().st_size
-        self._on_gpu = nvidia.has_driver() and self._decodes_on_gpu()
+        self._given_rate, self._ranges, self._stated_frames = rate, ranges, stated_frames
+        self._size = self.path.stat().st_size
         self._open()
         self.rate, self.stated_duration = self._make_frame.rate, self._stated_duration()
+        if (self.stated_duration or 0) > LONGEST_PAUSE and not self._can_seek():
+            self.stated_duration = None  # FFmpeg took the first timestamp from the last, across a reset
+
+    def __iter__(self) -> Iterator[Frame]:
+        """Decode every frame, and note what is lost on the way."""
+        faults, gaps = list[float](), list[tuple[float, float]]()
+        for decoded in _without_spikes(self._decode(faults)):
+            frame = self._make_frame(decoded)
+            if frame.time - self.decoded_duration > longest_step(self.rate):
+                gaps.append((self.decoded_duration, frame.time))
+            self.decoded_duration = self._make_frame.end
+            self.has_steady_clock &= self._make_frame.is_steady
+            yield frame
+        if not self._make_frame.count:
+            raise RelookError(f"{self.path}: no frame of it can be decoded")
+        self.damage += describe_losses(lost_spans(faults, gaps))
+        if missing := self._describe_missing():
+            self.damage.append(missing)
+
+    def frames_around(self, time: float) -> Iterator[Frame]:
+        """Seek to a key frame, or decode from the start where the file's clock cannot be trusted."""
+        if not self._make_frame.count:
+            next(iter(self))  # the first frame sets the clock
+        container, stream = self._demuxer.container, self._demuxer.stream
+        offset, tick = self._make_frame.offset or 0, float(stream.time_base or 1)
+        for start in (time - margin for margin in SEEK_MARGINS if time > margin and self._can_seek()):
+            try:
+                container.seek(int((offset + start) / tick), stream=stream)
+            except av.FFmpegError:
+                break
+            self._make_frame.expect_seek()
+            frames = map(self._make_frame, dropwhile(lambda decoded: not decoded.key_frame, self._decode([])))
+            if (first := next(frames, None)) and first.time <= time and self._make_frame.is_steady:
+                return chain([first], frames)
+        self.close()
+        self._open()
+        return map(self._make_frame, _without_spikes(self._decode([])))
+
+    def close(self) -> None:
+        """Close the file."""
+        self._demuxer.close()
 
     def _open(self) -> None:
-        self._container = open_container(self.path, self._content, self._on_gpu)
-        try:
-            self._stream = choose_stream(self._container, self.path)
-            if not self._stream.codec_context.width:
-                raise RelookError(f"{self.path}: its video cannot be decoded, or is larger than 8192x4320")
-        except RelookError:
-            self.close()
-            raise
-        self._stream.codec_context.thread_type = "AUTO"
-        self._make_frame = FrameMaker(self._stream)
+        self._demuxer = Demuxer(self.path, self._ranges, self._given_rate)
+        self._format, stream = self._demuxer.container.format.name, self._demuxer.stream
+        is_untimed = self._format in RAW_STREAMS and not stream.codec_context.framerate
+        self._make_frame = FrameMaker(stream, self._given_rate if is_untimed else None)
 
-    def _decodes_on_gpu(self) -> bool:
-        try:
-            with open_container(self.path, self._content, on_gpu=True) as container:
-                stream = choose_stream(container, self.path)
-                codec = stream.codec_context
-                is_worth_it = codec.width * codec.height >= GPU_FROM and codec.is_hwaccel
-                return is_worth_it and next(container.decode(stream), None) is not None
-        except (RelookError, av.FFmpegError, RuntimeError):
-            return False
+    def _can_seek(self) -> bool:
+        if self.has_steady_clock and self._demuxer.is_mpeg_stream:
+            self.has_steady_clock = has_one_clock(self.path, self._ranges)
+        return self.has_steady_clock
 
     def _stated_duration(self) -> float | None:
-        stream = self._stream
+        container, stream = self._demuxer.container, self._demuxer.stream
         # Where a cut file still tells its whole length.
-        if self._container.format.name == "avi" and stream.frames and stream.time_base:
+        if self._format == "avi" and stream.frames and stream.time_base:
             return float(stream.frames * stream.time_base)
         if tagged := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", "")):
             start = float((stream.start_time or 0) * (stream.time_base or 0))
             return 3600 * int(tagged[1]) + 60 * int(tagged[2]) + float(tagged[3]) - start
         if stream.duration and stream.time_base:
             return float(stream.duration * stream.time_base)
-        only_track = len(self._container.streams) == 1
-        return self._container.duration / av.time_base if self._container.duration and only_track else None
+        only_track = len(container.streams) == 1
+        return container.duration / av.time_base if container.duration and only_track else None
 
-    def __iter__(self) -> Iterator[Frame]:
-        faults, gaps = list[float](), list[tuple[float, float]]()
-        for decoded in _without_spikes(self._decode(faults)):
-            frame = self._make_frame(decoded)
-            if frame.time - self.decoded_duration > self._longest_step:
-                gaps.append((self.decoded_duration, frame.time))
-            self.decoded_duration, self.has_steady_clock = self._make_frame.end, self._make_frame.is_steady
-            yield frame
-        if not self._make_frame.count:
-            raise RelookError(f"{self.path}: no frame of it can be decoded")
-        self.damage += describe_losses(lost_spans(faults, gaps))
-        stated, reached = self.stated_duration, self.decoded_duration
-        if stated and stated - reached > self._longest_step:
-            # An AVI's frames are only counted, so a hole in it looks like a cut.
-            self.damage.append(
-                f"{stated - reached:.1f} s of its {stated:.1f} s are missing, at its end or within it"
-                if self._container.format.name == "avi"
-                else f"nothing could be read from {reached:.1f} s to its end at {stated:.1f} s"
-            )
-
-    @property
-    def _longest_step(self) -> float:
-        return max(MISSING_TAIL, 3 / self.rate)
-
-    def frames_around(self, time: float) -> Iterator[Frame]:
-        if not self._make_frame.count:
-            next(iter(self))  # the first frame sets the clock
-        offset, tick = self._make_frame.offset, self._stream.time_base
-        for start in (time - run_up for run_up in RUN_UPS if self.has_steady_clock and time > run_up):
-            try:
-                self._container.seek(int(((offset or 0) + start) / (tick or 1)), stream=self._stream)
-            except av.FFmpegError:
-                break
-            self._make_frame.jump()
-            frames = map(self._make_frame, dropwhile(lambda decoded: not decoded.key_frame, self._decode([])))
-            if (first := next(frames, None)) and first.time <= time and self._make_frame.is_steady:
-                return chain([first], frames)
-        self.close()
-        self._open()
-        return map(self._make_frame, self._decode([]))
+    def _describe_missing(self) -> str | None:
+        """What the file promises beyond the frames that were decoded."""
+        stated, reached, count = self.stated_duration, self.decoded_duration, self._make_frame.count
+        if self._demuxer.is_mpeg_stream and not self._make_frame.is_steady:
+            stated = None  # it is only the span of the timestamps
+        if stated and stated - reached > longest_step(self.rate):
+            if self._format == "avi":  # its frames are only counted, so a hole in it looks like a cut
+                return f"{stated - reached:.1f} s of its {stated:.1f} s are missing, at its end or within it"
+            return f"nothing could be read from {reached:.1f} s to its end at {stated:.1f} s"
+        if count < self._stated_frames - 1:  # writers round a length times a rate
+            return f"only {count} of its {self._stated_frames} frames could be read"
+        if "matroska" in self._format and not stated and matroska.is_cut_short(self.path):
+            return f"it breaks off at {reached:.1f} s, and was not written to its end"
+        return None
 
     def _decode(self, faults: list[float]) -> Iterator[av.VideoFrame]:
-        before = None
-        for packet in self._packets(faults):
-            is_damaged = packet.is_corrupt or (before is not None and self._skips_content(before, packet))
+        """Yield the frames from the current position, and add the time of each fault to `faults`."""
+        before, flagged = None, list[float]()
+        for packet in self._demuxer.packets():
+            if packet is None:
+                faults.append(self.decoded_duration)
+                continue
+            is_damaged = False
+            if packet.is_corrupt:
+                flagged.append(self.decoded_duration)
+            if before is not None and packet.size and is_splice(before, packet):
+                # Where two whole streams were joined, FFmpeg flags the last packets of the first.
+                flagged = [time for time in flagged if time < self.decoded_duration - longest_step(self.rate)]
+            elif before is not None:
+                is_damaged = self._skips_content(before, packet)
             before = packet if packet.pos is not None else before
             try:
-                frames = self._stream.decode(packet)
+                frames = packet.decode()
             except av.FFmpegError:
                 frames, is_damaged = [], True
             if is_damaged or any(frame.is_corrupt for frame in frames):
                 faults.append(self.decoded_duration)
             yield from frames
-
-    def _packets(self, faults: list[float]) -> Iterator[Any]:
-        """In a damaged transport stream, FFmpeg looks only so far for the next packet at each call."""
-        for _ in range(self._size // RESYNC_BYTES + 2):
-            try:
-                yield from self._container.demux(self._stream)
-                return
-            except av.FFmpegError as error:
-                faults.append(self.decoded_duration)
-                if not isinstance(error, av.BlockingIOError):
-                    return
+        faults += flagged
 
     def _skips_content(self, before: Any, packet: Any) -> bool:
         """A WMV's reader passes over ruined bytes without a word. A pause holds few bytes."""
-        if None in (packet.pos, packet.dts, before.dts) or not self.stated_duration:
+        if packet.pos is None or not self.stated_duration:
             return False
-        gap = (packet.dts - before.dts) * packet.time_base
+        gap, step = seconds_between(before, packet), longest_step(self.rate)
         seconds_held = (packet.pos - before.pos - before.size) / self._size * self.stated_duration
-        return gap > self._longest_step and seconds_held > max(self._longest_step, AUDIO_SHARE * gap)
-
-    def close(self) -> None:
-        self._container.close()
+        return gap > step and seconds_held > max(step, AUDIO_SHARE * gap)

@@ -2,22 +2,23 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import NamedTuple
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from relook.arrays import Box, Floats, Image
+from relook.arrays import Box, Image
 from relook.errors import RelookError
 from relook.images import MAX_PIXELS
 from relook.scaling import rescale
+from relook.video.colour import ColourSpace
 from relook.video.interlacing import is_combed
 
 MIN_SIDE = 32
 
 
 def require_size(width: int, height: int, name: object) -> None:
+    """Refuse frames that are too large or too small. `name` is their source, for the message."""
     if width * height > MAX_PIXELS or min(width, height) < MIN_SIDE:
         raise RelookError(
             f"{name}: its frames are {width}x{height}; "
@@ -27,6 +28,8 @@ def require_size(width: int, height: int, name: object) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Frame(ABC):
+    """One picture of a video. It never changes, so threads may share it."""
+
     index: int
     time: float  # seconds from the first frame
     width: int  # as displayed: turned upright, with square pixels
@@ -41,6 +44,7 @@ class Frame(ABC):
         """The whole frame as RGB, from single pixels on a grid of this size."""
 
     def rgb(self) -> Image:
+        """The whole frame as RGB, at its displayed size."""
         return self.part((0, 0, self.width, self.height), self.width, self.height)
 
     def displayed(self, width: int, height: int) -> Image:
@@ -52,37 +56,37 @@ class Frame(ABC):
 
 @dataclass(frozen=True, eq=False)
 class RgbFrame(Frame):
+    """A frame that holds RGB pixels, from a still picture or a caller's array."""
+
     pixels: Image
 
     @classmethod
     def of(cls, pixels: Image, time: float, index: int = 0) -> "RgbFrame":
+        """Make a frame from a copy of a height x width x RGB uint8 array."""
         pixels = np.array(pixels, order="C")  # a copy, as callers reuse their buffers
         if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] != 3:
             raise RelookError(f"a frame must be height x width x 3 uint8, not {pixels.shape} {pixels.dtype}")
         return cls(index, time, pixels.shape[1], pixels.shape[0], pixels)
 
     def part(self, box: Box, width: int, height: int) -> Image:
+        """Crop the pixels, and scale them."""
         left, top, right, bottom = box
         return rescale(self.pixels[top:bottom, left:right], width, height)
 
     def sampled(self, width: int, height: int) -> Image:
+        """Pick single pixels on a grid."""
         return cv2.resize(self.pixels, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
-
-
-class Colours(NamedTuple):
-    """How a video's Y, U and V stand for red, green and blue."""
-
-    red_weight: float
-    blue_weight: float
-    full_range: bool
 
 
 @dataclass(frozen=True, eq=False)
 class YuvFrame(Frame):
+    """A frame as its decoder gave it: three 8-bit planes."""
+
     planes: tuple[Image, ...]  # each covers the whole frame, at a resolution of its own
-    colours: Colours
+    colour_space: ColourSpace
 
     def part(self, box: Box, width: int, height: int) -> Image:
+        """Crop and scale each plane, and convert only the small result."""
         luma, *chroma = (self._crop(plane, box) for plane in self.planes)
         if height < len(luma) and self._combed:
             luma = luma[::2]  # one field shows one moment; both together show every edge twice
@@ -90,6 +94,7 @@ class YuvFrame(Frame):
         return self._to_rgb([rescale(luma, width, height), *(cv2.resize(c, (width, height)) for c in chroma)])
 
     def sampled(self, width: int, height: int) -> Image:
+        """Pick single pixels of each plane on a grid, and convert only those."""
         grid = (width, height)
         return self._to_rgb([cv2.resize(p, grid, interpolation=cv2.INTER_NEAREST_EXACT) for p in self.planes])
 
@@ -103,20 +108,4 @@ class YuvFrame(Frame):
         return plane[int(top * down) : round(bottom * down), int(left * across) : round(right * across)]
 
     def _to_rgb(self, planes: list[Image]) -> Image:
-        return cv2.transform(cv2.merge(planes), _yuv_to_rgb(self.colours))
-
-
-def yuv_planes(picture: Image) -> tuple[Image, ...]:
-    """An RGB picture of even sides as 4:2:0, in limited-range BT.601."""
-    (height, width), packed = picture.shape[:2], cv2.cvtColor(picture, cv2.COLOR_RGB2YUV_I420)
-    return packed[:height], *packed[height:].reshape(2, height // 2, width // 2)
-
-
-@cache
-def _yuv_to_rgb(colours: Colours) -> Floats:
-    red, blue = colours.red_weight, colours.blue_weight
-    luma = np.array([red, 1 - red - blue, blue])
-    to_yuv = np.array([luma, ((0, 0, 1) - luma) / (2 - 2 * blue), ((1, 0, 0) - luma) / (2 - 2 * red)])
-    black, spread = (0, (255, 255, 255)) if colours.full_range else (16, (219, 224, 224))
-    matrix = np.linalg.inv(to_yuv) * 255 / spread
-    return np.column_stack([matrix, -matrix @ (black, 128, 128)])
+        return self.colour_space.to_rgb(cv2.merge(planes))

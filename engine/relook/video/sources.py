@@ -8,7 +8,10 @@ from relook.video.pictures import open_frames
 
 
 def open_video(source: str | Path, frame_rate: float | None = None) -> Video:
-    """A video file, a DICOM file, or a folder of numbered frames. `frame_rate` is for rows of pictures."""
+    """Open a video file, a DICOM file, or a folder of frames.
+
+    `frame_rate` times a recording that has no timing of its own, such as numbered frames or raw MJPEG.
+    """
     path = Path(source)
     if path.is_dir():
         return open_frames(path, frame_rate)
@@ -19,9 +22,10 @@ def open_video(source: str | Path, frame_rate: float | None = None) -> Video:
         return open_dicom(path, frame_rate)
     from relook.video.file import VideoFile
 
-    return VideoFile(path)
+    return VideoFile(path, rate=frame_rate)
 
 
 def is_dicom(path: Path) -> bool:
+    """Whether the file has DICOM's preamble, whatever its name."""
     with path.open("rb") as file:
         return file.read(132)[128:] == b"DICM"

@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 
 from relook.arrays import Image
-from relook.video.frame import Colours, Frame, YuvFrame, yuv_planes
+from relook.video.colour import ColourSpace, yuv_planes
+from relook.video.frame import Frame, YuvFrame
 
 WIDTH, HEIGHT, RATE = 1920, 1080, 60
 FRAMES, LOOP = 600, 30  # in all, and distinct
-COLOURS = Colours(0.299, 0.114, full_range=False)
 
 
 class SyntheticVideo:
@@ -30,5 +30,6 @@ class SyntheticVideo:
             self._planes.append(yuv_planes(screen))
 
     def __iter__(self) -> Iterator[Frame]:
+        """Yield the frames, round and round the drawn loop."""
         for index in range(FRAMES):
-            yield YuvFrame(index, index / RATE, WIDTH, HEIGHT, self._planes[index % LOOP], COLOURS)
+            yield YuvFrame(index, index / RATE, WIDTH, HEIGHT, self._planes[index % LOOP], ColourSpace())
