@@ -1,17 +1,21 @@
 """Checks on files that users name, and writing that leaves no half-made file."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import FileIO
 from itertools import count
 from pathlib import Path
+
+import platformdirs
 
 from relook.errors import RelookError
 
 
 def require_file(path: Path) -> None:
+    """Raise `RelookError` unless this is a file with something in it."""
     if not path.exists():
         raise RelookError(f"{path}: no such file")
     if path.is_dir():
@@ -33,13 +37,38 @@ def written_whole(path: Path, private: bool = False) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def not_ours(path: Path) -> RelookError:
+    """The refusal to replace a file that Relook did not write, or that has been changed since."""
+    return RelookError(
+        f"{path}: is not as Relook wrote it, and would be overwritten; move it, or choose another output"
+    )
+
+
+@contextmanager
+def replacing_only_own(path: Path) -> Iterator[None]:
+    """Guard a block that writes `path`, for formats that have no place to say who wrote them.
+
+    An empty file in the cache, named by the hash of the path and content, records each one written.
+    """
+
+    def receipt() -> Path:
+        digest = hashlib.sha256(bytes(path.resolve()) + path.read_bytes()).hexdigest()
+        return platformdirs.user_cache_path("relook", appauthor=False) / "written" / digest
+
+    if path.exists() and not (path.is_file() and receipt().exists()):
+        raise not_ours(path)
+    yield
+    with suppress(OSError), written_whole(receipt()):  # without a receipt, the next run only refuses
+        pass
+
+
 def open_private(path: Path, mode: str) -> FileIO:
-    """Unbuffered, and if it is new, readable by its owner only."""
+    """Open a file unbuffered. If it is new, only its owner may read it."""
     return FileIO(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
 def make_new_folder(wanted: Path) -> Path:
-    """For its owner only; with -2, -3 and so on where the name is taken."""
+    """Make a folder that only its owner may read, with -2, -3 and so on where the name is taken."""
     wanted.parent.mkdir(0o700, parents=True, exist_ok=True)
     names = (wanted.with_name(wanted.name + f"-{number}" * (number > 1)) for number in count(1))
     folder = next(name for name in names if not name.exists())
@@ -48,13 +77,11 @@ def make_new_folder(wanted: Path) -> Path:
 
 
 def read_text(path: Path) -> str:
-    """A file that a user wrote, in any Unicode encoding."""
+    """A file that a user wrote: in any Unicode encoding, or else in Windows-1252, as Excel's plain CSV is."""
+    from bs4.dammit import UnicodeDammit  # statistical detectors misread short files, even valid UTF-8
+
     require_file(path)
     content = path.read_bytes()
-    try:
-        return content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise RelookError(
-            f"{path}, line {line}: not UTF-8 text; save it again as UTF-8 or CSV UTF-8"
-        ) from error
+    return (
+        UnicodeDammit(content, user_encodings=[json.detect_encoding(content), "cp1252"]).unicode_markup or ""
+    )

@@ -25,10 +25,8 @@ class Settings:
 
 
 def read_clock(written: str) -> float | None:
-    """Seconds, from a time written as seconds, m:ss or h:mm:ss."""
-    found = re.fullmatch(r"(?:(?:(\d+):)?(\d+):(?=[0-5]\d))?(\d+(?:[.,]\d+)?) ?s?", written)
-    return (
-        3600 * int(found[1] or 0) + 60 * int(found[2] or 0) + float(found[3].replace(",", "."))
-        if found
-        else None
-    )
+    """Seconds, from a time written as seconds, m:ss or h:mm:ss; None if it is none of these."""
+    if not re.fullmatch(r"\d{1,9}((:[0-5]?\d)?:[0-5]\d)?([.,]\d+)? ?s?", written):
+        return None
+    parts = written.rstrip(" s").replace(",", ".").split(":")
+    return sum(float(part) * 60**place for place, part in enumerate(reversed(parts)))

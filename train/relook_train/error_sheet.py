@@ -8,6 +8,7 @@ import numpy as np
 
 from relook.arrays import Image
 from relook.errors import RelookError
+from relook.files import replacing_only_own
 from relook.images import WRITTEN_SUFFIXES, write_image
 from relook_train.metrics import Overlap
 
@@ -38,7 +39,8 @@ class ErrorSheet:
             raise RelookError(f"{self._path}: no picture has a truth to compare with")
         cases += [np.full_like(cases[0], 40)] * (-len(cases) % ACROSS)
         rows = [np.hstack(cases[start : start + ACROSS]) for start in range(0, len(cases), ACROSS)]
-        write_image(self._path, _captioned(np.vstack(rows), f"Worst first. Each: {COLUMNS}"))
+        with replacing_only_own(self._path):
+            write_image(self._path, _captioned(np.vstack(rows), f"Worst first. Each: {COLUMNS}"))
 
 
 def _panels(screen: Image, truth: Image, drawn: Image) -> Image:

@@ -15,7 +15,7 @@ import onnx
 import torch
 
 from relook.errors import RelookError
-from relook.files import written_whole
+from relook.files import not_ours, written_whole
 from relook.inference import open_runtime
 from relook.inference.model import INPUT, LOGITS, METADATA_KEY, PROGRAM_METADATA, Example, Model, read_model
 from relook_train.calibration import int8_ranges
@@ -31,6 +31,7 @@ def export_onnx(trained: Trained, out: Path, calibration: Split | None = None) -
 
     The graph is FP16 throughout, not only its weights: TensorRT takes its precision from the graph.
     """
+    _require_replaceable(out)
     network = _in_half_precision(trained)
     model = dataclasses.replace(_describe(trained, network), int8_ranges=trained.int8_ranges)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
@@ -59,6 +60,7 @@ def export_onnx(trained: Trained, out: Path, calibration: Split | None = None) -
 
 def export_program(trained: Trained, out: Path) -> None:
     """Write a .pt2 program. It is FP16, for a GPU; the torch runtime widens it on a CPU."""
+    _require_replaceable(out)
     network = _in_half_precision(trained)
     program = torch.export.export(network, _any_input(network))
     for node in program.graph.nodes:
@@ -67,6 +69,15 @@ def export_program(trained: Trained, out: Path) -> None:
         torch.export.save(
             program, file, extra_files={PROGRAM_METADATA: _describe(trained, network).metadata()}
         )
+
+
+def _require_replaceable(out: Path) -> None:
+    """Only an earlier Relook model is replaced: never a checkpoint, or another tool's ONNX file."""
+    try:
+        if out.exists():
+            read_model(out.absolute())
+    except RelookError as error:
+        raise not_ours(out) from error
 
 
 def _in_half_precision(trained: Trained) -> Any:

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from relook.errors import RelookError
-from relook.files import written_whole
+from relook.files import replacing_only_own, written_whole
 
 
 def plot_sensitivity(result: dict[str, Any], out: Path) -> None:
@@ -27,5 +27,5 @@ def plot_sensitivity(result: dict[str, Any], out: Path) -> None:
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
-    with written_whole(out) as partial:
+    with replacing_only_own(out), written_whole(out) as partial:
         figure.savefig(partial)

@@ -12,15 +12,19 @@ from relook.errors import RelookError
 
 
 class Batch:
+    """Reports each failed input, and remembers whether there was any."""
+
     def __init__(self) -> None:
         self.succeeded = True
 
     def fail(self, message: str) -> None:
+        """Print why an input failed."""
         stderr.print(message, style="red")
         self.succeeded = False
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
+        """Run the block for one input, and carry on if that input is bad."""
         try:
             yield
         except (RelookError, OSError) as error:
@@ -28,10 +32,15 @@ class Batch:
 
 
 def output_names(wanted: dict[Path, str], forbidden: tuple[str, ...] = ()) -> dict[Path, str]:
-    """Each input's wanted name; later ones that want the same get -2, -3 and so on."""
+    """Each input's wanted name; later ones that want the same get -2, -3 and so on.
+
+    No name is one of the `forbidden` ones, which are in lower case, or lies in a folder that is.
+    """
     reserved, taken = {name.casefold() for name in wanted.values()}, set(forbidden)
     names = {}
     for path, stem in wanted.items():
+        if "/" in stem and stem.partition("/")[0].casefold() in forbidden:
+            stem = stem.replace("/", "-2/", 1)
         name, count = stem, 1
         while name.casefold() in taken or (count > 1 and name.casefold() in reserved) or not name.strip("."):
             count += 1
@@ -45,11 +54,12 @@ def output_names(wanted: dict[Path, str], forbidden: tuple[str, ...] = ()) -> di
 
 @lru_cache(maxsize=1)
 def announce(runtime: str) -> None:
-    """Once, when there is something to run it on: a bad input's one line then stands alone."""
+    """Name the runtime, once. Call it after the first success, so that a bad input's line stands alone."""
     stderr.print(f"Running {runtime}", style="dim")
 
 
 def progress_bar() -> Progress:
+    """A bar on stderr that is shown only on a terminal, and goes when the work ends."""
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     return Progress(
         *columns, TimeRemainingColumn(), console=stderr, transient=True, disable=not stderr.is_terminal

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from relook.errors import RelookError
-from relook.files import written_whole
+from relook.files import replacing_only_own, written_whole
 from relook.inference import cache, nvidia
 from relook.inference.base import RuntimeUnavailableError
 from relook.inference.extras import first_line
@@ -25,13 +25,12 @@ def compile_engine(model: Model, out: Path | None = None) -> Path:
         raise RelookError(f"{out}: is {'a folder' if out.is_dir() else 'the model'}; choose another --out")
     gpu = nvidia.find_gpu()
     package = choose_package(gpu)
-    engine = build_engine(model, package, gpu)
     if out is None:
         out = engine_path(model, package, gpu)
-        cache.write_entry(out, engine)
+        cache.write_entry(out, build_engine(model, package, gpu))
     else:
-        with written_whole(out) as partial:
-            partial.write_bytes(engine)
+        with replacing_only_own(out), written_whole(out) as partial:
+            partial.write_bytes(build_engine(model, package, gpu))
     return out
 
 
