@@ -1,4 +1,4 @@
-"""`relook doctor`."""
+"""`relook doctor`: what works on this machine, and how to mend what does not."""
 
 import platform
 
@@ -7,42 +7,53 @@ from rich.table import Table
 from rich.text import Text
 
 import relook
+from relook.console import describe
 from relook.inference import RUNTIMES
 from relook.inference.diagnosis import Check, diagnose_runtimes
 from relook_app.window.display import display_fault
 from relook_app.window.qt_libraries import FOR_SOUND, missing_libraries, remedy_for
+from relook_assets import DEMO_CLIP
 
 
 def print_diagnosis(model: str) -> bool:
-    """Whether Relook can analyse anything here."""
+    """Print every check, and return whether Relook can both decode and analyse video here."""
     runtimes = diagnose_runtimes(relook.load_model("fast" if model == "auto" else model))
+    video = _video()
     table = Table(box=None, show_header=False, padding=(0, 2, 0, 0))
-    for check in (*runtimes, _video(), _capture_devices(), _display(), _sound()):
+    for check in (*runtimes, video, *(_capture_devices() if video.ok else ()), _display(), _sound()):
         verdict = "[green]ok" if check.ok else "[yellow]no"
         table.add_row(Text.from_markup(verdict), check.subject, f"{check.detail}\n{check.remedy}".strip())
-    console = Console(markup=False, highlight=False)
+    table.columns[-1].overflow = "fold"  # a device's long name is to be copied, so it must not be cut short
+    console = Console(markup=False, highlight=False, emoji=False)
     console.print(
         f"Relook {relook.__version__}, Python {platform.python_version()}, {platform.platform()}", table
     )
-    return any(check.ok for check in runtimes if check.subject.lower() in RUNTIMES)
+    return video.ok and any(check.ok for check in runtimes if check.subject.lower() in RUNTIMES)
 
 
 def _video() -> Check:
+    """Decode with Relook's own reader, since a PyAV that imports may still not suit it."""
     try:
         import av
-    except ImportError:
-        return Check("video", False, "PyAV is not installed", "Run: pip install av")
-    return Check("video", True, f"PyAV {av.__version__}, FFmpeg {av.ffmpeg_version_info}")
+
+        from relook.video.sources import open_video
+
+        with open_video(DEMO_CLIP) as video:
+            next(iter(video)).rgb()
+    except Exception as error:  # whatever it is, the other checks are still wanted
+        remedy = "Run: pip install --upgrade --force-reinstall av; if that does not help, upgrade Relook."
+        return Check("video", False, f"no frame can be decoded: {describe(error)}", remedy)
+    return Check("video", True, f"decoded a frame with PyAV {av.__version__}, FFmpeg {av.ffmpeg_version_info}")
 
 
-def _capture_devices() -> Check:
-    if not _video().ok:
-        return Check("capture devices", False, "they need PyAV")
-    from relook.video.devices import list_devices
+def _capture_devices() -> list[Check]:
+    from relook.video.devices import BACKEND, HOW_TO_ALLOW, list_devices
 
-    devices = [f"{device.source} ({device.description})" for device in list_devices()]
-    remedy = "" if devices else "Recordings and streams need none."
-    return Check("capture devices", bool(devices), "\n".join(devices) or "none found", remedy)
+    subject, forbidden = "capture devices", f"You may not open it: {HOW_TO_ALLOW[BACKEND]}."
+    return [
+        Check(subject, one.is_allowed, f"{one.description}: {one.source}", "" if one.is_allowed else forbidden)
+        for one in list_devices()
+    ] or [Check(subject, False, "none found", "Recordings and streams need none.")]
 
 
 def _sound() -> Check:

@@ -13,7 +13,13 @@ from relook.video.file import open_container
 
 
 class LoopbackStream:
-    """Serves one viewer at a time, from the start and round again, for as long as they stay."""
+    """Serves one viewer at a time, from the start and round again, for as long as they stay.
+
+    Args:
+        video: The recording to serve.
+        speed: How many times faster than life it is sent.
+        port: The TCP port, or 0 for any free one. `address` is what to open.
+    """
 
     def __init__(self, video: Path, speed: float = 1.0, port: int = 0) -> None:
         self._video, self._speed = video, speed
@@ -27,6 +33,7 @@ class LoopbackStream:
         self._thread.start()
 
     def close(self) -> None:
+        """Drop the viewer and free the port."""
         self._closed.set()
         self._thread.join()
         self._listener.close()

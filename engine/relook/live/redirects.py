@@ -1,4 +1,9 @@
-"""FFmpeg follows an RTSP redirect to any host, with no setting against it. So the server is asked first."""
+"""FFmpeg follows an RTSP redirect to any host, with no setting against it. So the server is asked first.
+
+FFmpeg 9.1's `max_redirects` holds for HTTP only. No library does this probe as well, since it must log in
+wherever FFmpeg can. aiortsp 1.4 has no Digest with `qop`, and sends the password in the clear to a camera
+that offers Basic too. aio-rtsp-toolkit 0.1 has no TLS. HTTP clients refuse RTSP's status line.
+"""
 
 import base64
 import hashlib
@@ -21,7 +26,7 @@ _LOGIN = re.compile(r"(?<=://)([^/?#]*)@")
 
 
 def refuse_redirect(address: str, timeout: float) -> None:
-    """Opens the conversation as FFmpeg will. A refusal of any other kind is left for FFmpeg to name."""
+    """Raise RelookError if the server redirects what FFmpeg will ask. FFmpeg names any other refusal."""
     login, target = _LOGIN.search(address), _LOGIN.sub("", address, 1)
     numbers = itertools.count(1)
     with _connected(target, timeout) as server, server.makefile("rb") as answers:
