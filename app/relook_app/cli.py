@@ -93,7 +93,8 @@ def live(
     context: typer.Context,
     source: Annotated[str | None, typer.Argument(help="A device or an address; without one, a list.")] = None,
     mode: Annotated[
-        str | None, typer.Option(metavar="WxH@RATE[:mjpeg]", help="By default, the best.")
+        str | None,
+        typer.Option(metavar="WxH@RATE[:FORMAT]", help="Such as 1920x1080@30:nv12. By default, the best."),
     ] = None,
     model: Model = "auto",
     runtime: Runtime = AUTO,

@@ -15,6 +15,7 @@ from relook.console import describe
 from relook.errors import RelookError
 from relook.files import written_whole
 from relook.settings import Settings
+from relook.video.addresses import settings_key, without_secrets
 from relook.video.devices import Mode
 from relook_app.actions import MEANINGS, Action
 
@@ -63,6 +64,17 @@ class Preferences(_Section):
     recent: list[Path] = []
 
     _path: Path = pydantic.PrivateAttr(default_factory=lambda: settings_path())
+
+    # Up to 0.3.0, an address was stored with any secret that its path held.
+    @pydantic.field_validator("source")
+    @classmethod
+    def _hide_secrets(cls, source: str) -> str:
+        return without_secrets(source)
+
+    @pydantic.field_validator("sources")
+    @classmethod
+    def _hide_secrets_in_keys(cls, sources: dict[str, SourceSetUp]) -> dict[str, SourceSetUp]:
+        return {settings_key(source) or without_secrets(source): one for source, one in sources.items()}
 
     @classmethod
     def scratch(cls, folder: Path) -> "Preferences":

@@ -43,7 +43,9 @@ def _video() -> Check:
     except Exception as error:  # whatever it is, the other checks are still wanted
         remedy = "Run: pip install --upgrade --force-reinstall av; if that does not help, upgrade Relook."
         return Check("video", False, f"no frame can be decoded: {describe(error)}", remedy)
-    return Check("video", True, f"decoded a frame with PyAV {av.__version__}, FFmpeg {av.ffmpeg_version_info}")
+    return Check(
+        "video", True, f"decoded a frame with PyAV {av.__version__}, FFmpeg {av.ffmpeg_version_info}"
+    )
 
 
 def _capture_devices() -> list[Check]:
@@ -51,7 +53,9 @@ def _capture_devices() -> list[Check]:
 
     subject, forbidden = "capture devices", f"You may not open it: {HOW_TO_ALLOW[BACKEND]}."
     return [
-        Check(subject, one.is_allowed, f"{one.description}: {one.source}", "" if one.is_allowed else forbidden)
+        Check(
+            subject, one.is_allowed, f"{one.description}: {one.source}", "" if one.is_allowed else forbidden
+        )
         for one in list_devices()
     ] or [Check(subject, False, "none found", "Recordings and streams need none.")]
 

@@ -11,11 +11,11 @@ from PyQt6.QtWidgets import QCheckBox
 
 from relook.findings.procedure import Procedure
 from relook.live.assistant import Assistant
-from relook.live.capture import LOST_AFTER
 from relook.live.carrying import OLDEST_OUTLINE, carried
+from relook.live.connection import CaptureSettings
 from relook.live.room import CONTINUE_FOR, LiveConfig, Phase, Room
 from relook.perception.view import View
-from relook.video.addresses import HIDDEN, without_secrets
+from relook.video.addresses import settings_key
 from relook.video.devices import Mode
 from relook_app.actions import Action
 from relook_app.preferences import SourceSetUp
@@ -51,7 +51,8 @@ class LivePage(Stage):
     ) -> None:
         """With `check_first`, no procedure begins until a source that is new here has been checked."""
         super().__init__(context, SidePanel(lambda record: None, {}, {}))
-        self._set_up = context.preferences.sources.get(without_secrets(source), SourceSetUp())
+        key = settings_key(source)
+        self._set_up = context.preferences.sources.get(key or "", SourceSetUp())
         self._is_checking = check_first and not self._set_up.checked
         mode = mode or (Mode.parse(self._set_up.mode) if self._set_up.mode else None)
         self.assistant = Assistant(
@@ -63,8 +64,8 @@ class LivePage(Stage):
         )
         capture = self.assistant.capture
         context.preferences.source = capture.name
-        if not capture.name.endswith(f"/{HIDDEN}"):  # or any other such source would inherit its field
-            context.preferences.sources[capture.name] = self._set_up
+        if key:
+            context.preferences.sources[key] = self._set_up
         self._opened_at, self._awake = time.monotonic(), KeepAwake()
         self._outside_at = self._opened_at
         self._scene_of: tuple[object, ...] = ()
@@ -126,7 +127,8 @@ class LivePage(Stage):
         capture, standing = self.assistant.capture, self.assistant.standing
         latest, analysed, seen = capture.latest, standing.frame, standing.observation
         made_before, self._scene_of = self._scene_of, ()
-        if latest is None and not capture.fault and time.monotonic() - self._opened_at < LOST_AFTER:
+        is_new = time.monotonic() - self._opened_at < CaptureSettings.lost_after
+        if latest is None and not capture.fault and is_new:
             return Scene(Status("Connecting", Tone.OFF, f"Opening {capture.name}"))
         if latest is None or not capture.has_signal:
             return Scene(
@@ -186,8 +188,8 @@ class LivePage(Stage):
         capture = self.assistant.capture
         if not capture.has_signal or capture.latest is None:
             return capture.name
-        frame, codec = capture.latest.frame, " MJPEG" * (capture.codec == "mjpeg")
-        size = f"{frame.width}\u00d7{frame.height}{codec}"
+        frame = capture.latest.frame
+        size = f"{frame.width}\u00d7{frame.height} {capture.pixel_format}"
         return f"{capture.name} · {size} · {capture.delivered_rate:.0f} frames a second"
 
     def _arrangement(self) -> LiveConfig:
