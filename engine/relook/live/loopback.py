@@ -9,7 +9,7 @@ from pathlib import Path
 import av
 
 from relook.video.decoding import choose_stream
-from relook.video.file import open_container
+from relook.video.demuxing import open_container
 
 
 class LoopbackStream:
