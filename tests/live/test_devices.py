@@ -114,7 +114,7 @@ def test_a_refused_mode_is_named(plug):
 def test_the_best_mode_of_25_fps_or_more_is_chosen(plug, offered, best):
     camera = Camera(offered)
     assert mode_in_use(plug(camera).capture(), camera) == best
-    assert [opened.mode for opened in camera.opened].count(best) == 1
+    assert sum(opened.count > 0 for opened in camera.opened) == 1  # the one that was tried is kept
     assert all(opened.is_closed for opened in camera.opened[:-1])
 
 
