@@ -20,6 +20,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 
 RuntimeName = enum.StrEnum("RuntimeName", ["auto", *RUNTIMES])  # type: ignore[misc]
 SensitivityName = enum.StrEnum("SensitivityName", SENSITIVITIES)  # type: ignore[misc]
+LabelFormat = enum.StrEnum("LabelFormat", ["cvat", "coco"])
 AUTO, NORMAL = RuntimeName("auto"), SensitivityName("normal")
 
 
@@ -44,6 +45,13 @@ WithdrawalFrom = Annotated[
     ),
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
+FrameRate = Annotated[
+    float | None, typer.Option(min=0.01, max=1000, help="Of numbered frames; by default 25.")
+]
+Ray = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster, or on a `local` one.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
 
 def _settings(sensitivity: str, examined_after: float, withdrawal_from: float | None) -> Settings:
@@ -141,12 +149,8 @@ def analyze(
     manifest: Annotated[
         Path | None, typer.Option(metavar="CSV", help="Columns: path, code, withdrawal_start.")
     ] = None,
-    frame_rate: Annotated[
-        float | None, typer.Option(min=0.01, max=1000, help="Of numbered frames; by default 25.")
-    ] = None,
-    ray: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster, or on a `local` one.")
-    ] = None,
+    frame_rate: FrameRate = None,
+    ray: Ray = None,
 ) -> None:
     """Write a report for each recording, and two tables for them all."""
     from relook.archive.jobs import Job
@@ -171,17 +175,54 @@ def score(
     labels: Annotated[
         Path | None, typer.Option(metavar="DIR", help="By default, labels lie beside the videos.")
     ] = None,
-    model: Model = "auto",
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    model: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME|PATH", help="fast, accurate or a file. Give it again to compare models."),
+    ] = None,
+    as_json: AsJson = False,
     runtime: Runtime = AUTO,
     sensitivity: Sensitivity = NORMAL,
     examined_after: ExaminedAfter = Settings.examined_after,
+    frame_rate: FrameRate = None,
+    ray: Ray = None,
 ) -> None:
-    """Measure a model on labelled video: polyps found, false findings and false alerts."""
+    """Measure models on labelled video: polyps found, false findings and false alerts."""
     from relook_app.commands.score import score_all
 
-    settings = _settings(sensitivity, examined_after, None)
-    raise typer.Exit(int(not score_all(videos, out, labels, RuntimeSpec(model, runtime), settings, as_json)))
+    # Ray's workers start elsewhere.
+    models = [str(Path(one).absolute()) if ray and Path(one).is_file() else one for one in model or ["auto"]]
+    succeeded = score_all(
+        videos,
+        out.absolute() if ray else out,
+        labels=labels,
+        specs=[RuntimeSpec(one, str(runtime)) for one in dict.fromkeys(models)],
+        settings=_settings(sensitivity, examined_after, None),
+        frame_rate=frame_rate,
+        ray=ray,
+        as_json=as_json,
+    )
+    raise typer.Exit(int(not succeeded))
+
+
+@app.command()
+def prelabel(
+    inputs: Annotated[
+        list[Path],
+        typer.Argument(metavar="VIDEO_OR_FOLDER", help="Videos, and folders of videos or pictures."),
+    ],
+    out: Out,
+    label_format: Annotated[
+        LabelFormat, typer.Option("--format", help="CVAT's XML or COCO's JSON.")
+    ] = LabelFormat.cvat,
+    model: Model = "auto",
+    runtime: Runtime = AUTO,
+    sensitivity: Sensitivity = NORMAL,
+) -> None:
+    """Write the outlines as labels, for people to correct in an annotation tool."""
+    from relook_app.commands.prelabel import prelabel_all
+
+    spec, settings = RuntimeSpec(model, str(runtime)), Settings(str(sensitivity))
+    raise typer.Exit(int(not prelabel_all(inputs, out, label_format == "coco", spec, settings)))
 
 
 @app.command()
@@ -208,7 +249,7 @@ def bench(
     ] = False,
     window: Annotated[bool, typer.Option("--window", help="As a live source, up to the screen.")] = False,
     seconds: Annotated[float, typer.Option(min=1, help="How long --window measures for.")] = 30,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    as_json: AsJson = False,
     model: Model = "auto",
     runtime: Runtime = AUTO,
 ) -> None:

@@ -8,12 +8,11 @@ from relook.archive.jobs import Job, Outcome, run_job
 from relook.archive.manifest import read_manifest
 from relook.archive.search import recordings_in
 from relook.archive.tables import TABLES, require_own_tables, write_tables
-from relook.archive.workers import run_jobs, weight_of
 from relook.console import stderr
 from relook.errors import RelookError
 from relook.inference.failover import RuntimeSpec
 from relook.video.pictures import FOLDER_RATE, numbered_frames
-from relook_app.commands.batch import Batch, announce, output_names, progress_bar
+from relook_app.commands.batch import Batch, announce, output_names, run_with_progress
 
 
 def plan(inputs: list[Path], manifest: Path | None, like: Job) -> list[Job]:
@@ -40,20 +39,9 @@ def analyze_all(jobs: list[Job], out: Path, choice: RuntimeSpec, ray: str | None
         stderr.print(f"Numbered frames are taken as {FOLDER_RATE:g} a second; --frame-rate changes that.")
     out.mkdir(parents=True, exist_ok=True)
     batch, outcomes = Batch(), dict[Job, Outcome]()
-    weights, shares = {job: weight_of(job) for job in jobs}, dict.fromkeys(jobs, 0.0)
-    with progress_bar() as progress:
-        task = progress.add_task(f"0 of {len(jobs)}", total=sum(weights.values()))
-
-        def advance(job: Job, share: float) -> None:
-            if share - shares[job] >= 0.002:
-                progress.advance(task, (share - shares[job]) * weights[job])
-                shares[job] = share
-
-        for job, result in run_jobs(run_job, jobs, choice, ray=ray, on_progress=advance):
-            outcomes[job] = Outcome(job, faults=[str(result)]) if isinstance(result, RelookError) else result
-            advance(job, 1)
-            progress.update(task, description=f"{len(outcomes)} of {len(jobs)}")
-            _tell(outcomes[job], batch)
+    for job, result in run_with_progress(run_job, jobs, choice, ray):
+        outcomes[job] = Outcome(job, faults=[str(result)]) if isinstance(result, RelookError) else result
+        _tell(outcomes[job], batch)
     write_tables([outcomes[job] for job in jobs], out)
     return batch.succeeded
 

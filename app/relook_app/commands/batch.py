@@ -1,14 +1,16 @@
 """What commands with many inputs share: one bad input stops no other, and no two share an output."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from relook.archive.workers import AnyJob, Result, Work, run_jobs, weight_of
 from relook.console import describe, stderr
 from relook.errors import RelookError
+from relook.inference.failover import RuntimeSpec
 
 
 class Batch:
@@ -64,3 +66,22 @@ def progress_bar() -> Progress:
     return Progress(
         *columns, TimeRemainingColumn(), console=stderr, transient=True, disable=not stderr.is_terminal
     )
+
+
+def run_with_progress(
+    work: Work[AnyJob, Result], jobs: Sequence[AnyJob], spec: RuntimeSpec, ray: str | None
+) -> Iterator[tuple[AnyJob, Result | RelookError]]:
+    """As `run_jobs`, under one progress bar for them all."""
+    weights, shares = {job: weight_of(job) for job in jobs}, dict.fromkeys(jobs, 0.0)
+    with progress_bar() as progress:
+        task = progress.add_task(f"0 of {len(jobs)}", total=sum(weights.values()))
+
+        def advance(job: AnyJob, share: float) -> None:
+            if share - shares[job] >= 0.002:
+                progress.advance(task, (share - shares[job]) * weights[job])
+                shares[job] = share
+
+        for done, (job, result) in enumerate(run_jobs(work, jobs, spec, ray=ray, on_progress=advance), 1):
+            advance(job, 1)
+            progress.update(task, description=f"{done} of {len(jobs)}")
+            yield job, result

@@ -37,14 +37,14 @@ log = logging.getLogger(__name__)
 def recordings_in(folder: Path) -> list[Path]:
     """Video files and folders of numbered frames. What cannot be read is listed too, to be reported."""
     found, photographs = list[Path](), list[Path]()
-    for here, names in _walk(folder, unreadable=found):
+    for here, names in walk(folder, unreadable=found):
         is_output = (
             REPORTS[0] in names
             or here.name.startswith("earlier")
             or any(name.startswith(".partial-") for name in names)
         )
         paths = (here / name for name in names if name[0] != "." and not (is_output and name == ANNOTATED))
-        found.extend(filter(_is_video, paths))
+        found.extend(filter(is_video, paths))
         if (frames := len(numbered_frames(here))) >= MIN_FRAMES:
             found.append(here)
         elif frames > 1:
@@ -63,7 +63,7 @@ def recordings_in(folder: Path) -> list[Path]:
     return found or [folder]  # opening it tells whether it is a few frames, or nothing
 
 
-def _walk(folder: Path, unreadable: list[Path]) -> Iterator[tuple[Path, list[str]]]:
+def walk(folder: Path, unreadable: list[Path]) -> Iterator[tuple[Path, list[str]]]:
     """Each folder with its files' names. Links are followed last, and only to folders not yet seen."""
     tops, seen = [folder], set(folder.resolve().parents)
     for top in tops:
@@ -79,7 +79,7 @@ def _walk(folder: Path, unreadable: list[Path]) -> Iterator[tuple[Path, list[str
                 yield here, sorted(names)
 
 
-def _is_video(path: Path) -> bool:
+def is_video(path: Path) -> bool:
     """By its ending, or else by its content. A dead link with no ending may have led to a folder."""
     if VIDEO_SUFFIX.fullmatch(path.suffix):
         return True

@@ -1,21 +1,24 @@
 """What every format is read into: an `Annotation` for each picture, with a `Region` for each polyp."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
 from relook.arrays import Floats, Image
 from relook.errors import RelookError
+from relook.images import MAX_PIXELS
 from relook.labels.masks import read_mask
 from relook.perception.outlines import Outline, fill_outlines
 
 Size = tuple[int, int]  # width and height
 Bounds = tuple[float, float, float, float]  # left, top, right, bottom, on the edges of pixels
 
+FARTHEST = 1e5  # pixels; a coordinate beyond it is damage
 ASPECT_TOLERANCE = 0.02  # scaling to even sides changes a picture's shape by less
 FRAGMENT_GAP = 0.04  # of the longer side; a snare's wire or a fold splits a polyp's mask by less
 SPECK = 0.0002  # of the picture; a slip of the brush
@@ -24,30 +27,58 @@ SPECK = 0.0002  # of the picture; a slip of the brush
 class Bitmap(NamedTuple):
     """A run-length encoded mask over a region's box: lengths of background and polyp by turns."""
 
-    runs: Floats
+    runs: Floats | str  # a string is in COCO's compressed form
     by_column: bool  # COCO runs down the columns, and CVAT along the rows
 
+    def decode(self, width: int, height: int) -> Image:
+        """As a mask of 0 and 255."""
+        if isinstance(self.runs, str):
+            from pycocotools import mask as coco_masks
 
-@dataclass(frozen=True, slots=True)
+            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # NumPy's, at it
+                try:
+                    return coco_masks.decode({"size": [height, width], "counts": self.runs}) * np.uint8(255)
+                except ValueError as error:
+                    raise RelookError(
+                        f"a run-length mask does not fit its {width}x{height} pixels"
+                    ) from error
+        pixels = np.repeat((np.arange(len(self.runs)) % 2 * 255).astype(np.uint8), self.runs)
+        return pixels.reshape((height, width), order="F" if self.by_column else "C")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Region:
-    """One labelled polyp in one picture. With neither `polygons` nor `bitmap`, only its box is known."""
+    """One labelled object in one picture. With neither `polygons` nor `bitmap`, only its box is known."""
 
     box: Bounds
+    label: str = "polyp"  # its class
+    track: str | None = None  # the same in all frames of one polyp, where the labels say so
     polygons: tuple[Floats, ...] = ()  # each n x 2, as x and y
     bitmap: Bitmap | None = None
-    track: str | None = None  # the same in all frames of one polyp, where the labels say so
+
+    def __post_init__(self) -> None:
+        left, top, right, bottom = self.box
+        if not (-FARTHEST < left < right < FARTHEST and -FARTHEST < top < bottom < FARTHEST):
+            raise ValueError(f"a shape from ({left:g}, {top:g}) to ({right:g}, {bottom:g}) is no region")
+        if self.bitmap:
+            runs, area = self.bitmap.runs, (right - left) * (bottom - top)
+            fits = isinstance(runs, str) or (runs.sum() == area and runs.min() >= 0)
+            if not fits or min(left, top) < 0 or right * bottom > MAX_PIXELS:
+                raise ValueError("a run-length mask does not fit its stated size")
 
     @classmethod
-    def of_polygons(cls, polygons: Sequence[Sequence[float] | Floats], track: str | None = None) -> "Region":
-        """From polygons that are each x, y, x, y and so on."""
+    def of_polygons(cls, polygons: Sequence[Any], label: str = "polyp", track: str | None = None) -> "Region":
+        """From polygons that are each x, y, x, y and so on. An upright rectangle is taken as a box."""
         arrays = tuple(np.array(polygon, np.float32).reshape(-1, 2) for polygon in polygons)
         corners = np.concatenate(arrays)
-        (left, top), (right, bottom) = corners.min(0).tolist(), corners.max(0).tolist()
-        return cls((left, top, right, bottom), polygons=arrays, track=track)
+        low, high = corners.min(0), corners.max(0)
+        is_box = len(corners) in (4, 5) and ((corners == low) | (corners == high)).all()
+        (left, top), (right, bottom) = low.tolist(), high.tolist()
+        return cls((left, top, right, bottom), label, track, polygons=() if is_box else arrays)
 
     @property
     def is_box(self) -> bool:
-        """Whether the polyp's outline is unknown."""
+        """Whether its outline is unknown."""
         return not self.polygons and self.bitmap is None
 
     def draw(self, source: Size, canvas: Size) -> Image:
@@ -58,11 +89,8 @@ class Region:
         if self.bitmap is None:
             return fill_boxes([np.multiply(self.box, np.tile(scale, 2))], canvas)
         left, top, right, bottom = map(round, self.box)
-        runs = self.bitmap.runs
-        pixels = np.repeat((np.arange(len(runs)) % 2 * 255).astype(np.uint8), runs)
-        patch = pixels.reshape((bottom - top, right - left), order="F" if self.bitmap.by_column else "C")
         mask = np.zeros((max(source[1], bottom), max(source[0], right)), np.uint8)
-        mask[top:bottom, left:right] = patch
+        mask[top:bottom, left:right] = self.bitmap.decode(right - left, bottom - top)
         return _resized(mask[: source[1], : source[0]], canvas)
 
 
@@ -116,6 +144,14 @@ class Annotation:
         return union([instance.mask for instance in self.instances(picture)], picture)
 
 
+Annotations = dict[str, Annotation]  # by the picture's name, as the labels write it
+
+
+def frame_name(index: int) -> str:
+    """What CVAT calls a video's frame."""
+    return f"frame_{index:06}.png"
+
+
 def union(masks: Sequence[Image], size: Size) -> Image:
     """The pixels that are in any of the masks."""
     total = np.zeros(size[::-1], np.uint8)
@@ -145,7 +181,7 @@ def _resized(mask: Image, size: Size) -> Image:
 
 def _require_fit(labelled: Size, picture: Size, stored: Size | None, subject: str) -> None:
     """Labels of another shape were made on a crop, and would all land beside their polyps."""
-    stretch = labelled[0] * picture[1] / (labelled[1] * picture[0])
+    stretch = labelled[0] * picture[1] / max(labelled[1] * picture[0], 1)
     if labelled != stored and abs(stretch - 1) > ASPECT_TOLERANCE:
         raise RelookError(
             f"{subject} {labelled[0]}x{labelled[1]} but its picture is {picture[0]}x{picture[1]}"

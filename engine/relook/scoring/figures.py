@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from relook.arrays import Floats
+from relook.scoring.results import Verdict, VideoScore
 from relook.scoring.settings import SCORING
-from relook.scoring.verdicts import Verdict, VideoScore
 
 Figures = dict[str, Any]
 
@@ -48,21 +48,19 @@ def count(video: VideoScore, least_duration: float = 0.0) -> dict[str, float]:
     alerts = [alert for alert in video.alerts if alert.duration >= least_duration]
     found = len({finding.polyp for finding in findings if finding.polyp})
     unknown = sum(finding.verdict is Verdict.UNKNOWN for finding in findings)
-    with_polyp = [frame for frame in video.frames if frame.sightings]
-    others = [frame for frame in video.frames if not frame.sightings]
-    outlined = sum(bool(frame.score.scores) for frame in others)
+    outlined = int(np.count_nonzero(video.other_peaks))
     return {
         "videos": 1,
         "minutes": video.seconds / 60,
         "labelled_minutes": video.labelled_seconds / 60,
         "alert_minutes": (video.seconds if video.is_counted else video.labelled_seconds) / 60,
         "frames": video.frame_count,
-        "polyp_frames": len(with_polyp),
-        "polyp_frames_hit": sum(frame.is_hit for frame in with_polyp),
-        "dice_sum": sum(frame.dice for frame in with_polyp),
-        "other_frames": len(others),
+        "polyp_frames": len(video.dice),
+        "polyp_frames_hit": int(np.count_nonzero(video.hit_up_to)),
+        "dice_sum": video.dice.sum(),
+        "other_frames": len(video.other_peaks),
         "other_frames_outlined": outlined,
-        "other_frames_silent": len(others) - outlined,
+        "other_frames_silent": len(video.other_peaks) - outlined,
         "polyps": len(video.polyps),
         "polyps_found": found,
         "findings": len(findings),

@@ -29,14 +29,13 @@ class Sighting:
 class FrameMatch:
     """How a labelled frame's outlines fit its labels."""
 
-    score: FrameScore
     dice: float  # of all its outlines with all its labels
+    peak: float  # the best outline's score; 0 with none
+    hit_up_to: float  # the highest threshold on scores that leaves it hit; 0 if it is not hit
     sightings: tuple[Sighting, ...]
 
-    @property
-    def is_hit(self) -> bool:
-        """Whether its outlines together overlap its labels enough."""
-        return bool(self.sightings) and self.dice >= SCORING.hit_dice
+
+NOTHING = FrameMatch(dice=1.0, peak=0.0, hit_up_to=0.0, sightings=())
 
 
 def match_frame(observation: Observation, annotation: Annotation, stored: Size | None = None) -> FrameMatch:
@@ -55,6 +54,8 @@ def match_frame(observation: Observation, annotation: Annotation, stored: Size |
     truths = [comparable(instance.mask) for instance in instances]
     outlines = sorted(observation.outlines, key=lambda outline: -outline.score)
     drawn = [comparable(fill_outlines([Outline(one.points * scale, one.score)], *canvas)) for one in outlines]
+    if not truths and not drawn:  # most frames of a procedure
+        return NOTHING
     by_finding: dict[int, Image] = {}
     for outline, mask in zip(outlines, drawn, strict=True):
         if outline.finding is not None:
@@ -77,4 +78,8 @@ def match_frame(observation: Observation, annotation: Annotation, stored: Size |
             )
         )
     score = FrameScore.of_masks(drawn, [outline.score for outline in outlines], union(truths, canvas))
-    return FrameMatch(score, score.overlap().dice, tuple(sightings))
+    dice = score.overlap().dice
+    hitting = (one for one in score.scores if min(dice, score.overlap(one).dice) >= SCORING.hit_dice)
+    return FrameMatch(
+        dice=dice, peak=score.peak, hit_up_to=max(hitting, default=0.0), sightings=tuple(sightings)
+    )

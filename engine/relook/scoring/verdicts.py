@@ -1,10 +1,8 @@
 """Judge one video: which polyps were found, and which findings and alerts were false."""
 
-import enum
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
@@ -14,103 +12,10 @@ from relook.errors import RelookError
 from relook.labels.annotations import Annotation, Size
 from relook.labels.videos import VideoLabels
 from relook.observation import Observation
-from relook.perception.field import FieldOfView
-from relook.perception.outlines import Outline
 from relook.scoring.identities import group_into_polyps
 from relook.scoring.matching import FrameMatch, Sighting, match_frame
+from relook.scoring.results import AlertResult, FindingResult, PolypResult, Shot, Verdict, VideoScore
 from relook.scoring.settings import SCORING
-
-
-class Verdict(enum.StrEnum):
-    """What the labels make of a finding or an alert."""
-
-    RIGHT = "right"
-    REPEAT = "repeat"  # a second one on the same polyp
-    EXAMINED = "examined"  # an alert on a polyp that was examined
-    NO_POLYP = "no_polyp"
-    TOO_MANY = "too_many"  # on no labelled frame, and beyond the video's count
-    UNKNOWN = "unknown"  # on no labelled frame, and no count tells
-
-
-@dataclass(frozen=True)
-class Shot:
-    """A frame that shows a polyp or a finding, with what was outlined in it."""
-
-    index: int
-    time: float
-    field: FieldOfView
-    outlines: tuple[Outline, ...]
-
-
-@dataclass
-class PolypResult:
-    """One true polyp. One that is only counted, and never labelled, has no times."""
-
-    number: int
-    first_seen: float | None = None
-    last_seen: float | None = None
-    frames: int = 0
-    frames_hit: int = 0
-    first_outlined: float | None = None
-    examined_at: float = math.inf  # by the labels or by one of its findings, whichever is earlier
-    findings: list[int] = field(default_factory=list)
-    shot: Shot | None = None  # its largest view among those that were missed
-
-    @property
-    def delay(self) -> float | None:
-        """Seconds from its first label to its first outline."""
-        if self.first_outlined is None or self.first_seen is None:
-            return None
-        return self.first_outlined - self.first_seen
-
-
-@dataclass
-class FindingResult:
-    """One of the model's findings."""
-
-    id: int
-    first_seen: float
-    last_seen: float
-    duration: float  # seconds outlined
-    is_doubtful: bool
-    shot: Shot | None  # where it scored highest, in a labelled frame if it has one
-    verdict: Verdict = Verdict.UNKNOWN
-    polyp: int | None = None
-
-
-@dataclass(frozen=True)
-class AlertResult:
-    """One missed-polyp alert."""
-
-    finding: int
-    raised_at: float
-    duration: float  # its finding's
-    verdict: Verdict
-
-    @property
-    def is_false(self) -> bool:
-        """Whether it is known to be wrong."""
-        return self.verdict not in (Verdict.RIGHT, Verdict.UNKNOWN)
-
-
-@dataclass
-class VideoScore:
-    """Everything that the figures of one video are counted from."""
-
-    seconds: float
-    frame_count: int
-    labelled_seconds: float
-    is_counted: bool  # whether truth.csv gives its number of polyps
-    frames: list[FrameMatch]  # the labelled ones
-    polyps: list[PolypResult]
-    findings: list[FindingResult]
-    alerts: list[AlertResult]
-    outlined: list[tuple[float, float]]  # spans of time with any outline
-
-    @property
-    def is_slow(self) -> bool:
-        """Whether it has too few frames a second for tracking."""
-        return self.frame_count < SCORING.slow_rate * self.seconds
 
 
 class VideoScorer:
@@ -163,7 +68,8 @@ class VideoScorer:
         steps = np.append(steps, np.median(steps) if len(steps) else 0.04)
         durations = dict(zip(self._times, steps.tolist(), strict=True))
 
-        sightings = [sighting for match in self._matches.values() for sighting in match.sightings]
+        with_polyp = [match for match in self._matches.values() if match.sightings]
+        sightings = [sighting for match in with_polyp for sighting in match.sightings]
         if sightings and count == 0:
             raise RelookError(
                 f"truth.csv gives it no polyp, but frame {sightings[0].index} is labelled with one"
@@ -178,16 +84,24 @@ class VideoScorer:
             frame_count=len(times),
             labelled_seconds=float(steps[self._near_a_label(times)].sum()),
             is_counted=count is not None,
-            frames=list(self._matches.values()),
+            dice=np.array([match.dice for match in with_polyp]),
+            hit_up_to=np.array([match.hit_up_to for match in with_polyp]),
+            other_peaks=np.array([match.peak for match in self._matches.values() if not match.sightings]),
+            labelled=self._spans((sighting.index for sighting in sightings), durations),
             polyps=polyps,
             findings=list(findings.values()),
             alerts=self._judge_alerts(self._last, findings, polyps),
-            outlined=spans(
-                (shot.time, shot.time + durations[shot.index])
-                for shot in self._shots.values()
-                if shot.outlines
-            ),
+            outlined=self._spans((shot.index for shot in self._shots.values() if shot.outlines), durations),
         )
+
+    def _spans(self, indices: Iterable[int], durations: dict[int, float]) -> list[tuple[float, float]]:
+        """The spans of time that these frames, in order, fill."""
+        spans: list[tuple[float, float]] = []
+        for index in indices:
+            time = self._times[index]
+            start = spans.pop()[0] if spans and time <= spans[-1][1] + 1e-6 else time
+            spans.append((start, time + durations[index]))
+        return spans
 
     def _near_a_label(self, times: Floats) -> Floats:
         """Which frames lie so near a labelled one that a finding in them could be judged."""
@@ -250,10 +164,8 @@ class VideoScorer:
             polyp = None
             if finding.id in overlaps:
                 polyp = polyps[overlaps[finding.id].most_common(1)[0][0]]
-            elif (
-                (not polyps
-                and self._labels.counts.polyps == 0)
-                or (finding.shot and finding.shot.index in self._matches)
+            elif (not polyps and self._labels.counts.polyps == 0) or (
+                finding.shot and finding.shot.index in self._matches
             ):
                 finding.verdict = Verdict.NO_POLYP
             elif not finding.is_doubtful and self._labels.counts.polyps is not None:
@@ -289,13 +201,3 @@ class VideoScorer:
                 alerted.add(fresh[0].number)
             alerts.append(AlertResult(finding.id, alert.raised_at, finding.duration, verdict))
         return alerts
-
-
-def spans(pieces: Iterable[tuple[float, float]]) -> list[tuple[float, float]]:
-    """Join spans of time, in order, that touch."""
-    joined: list[tuple[float, float]] = []
-    for start, end in pieces:
-        if joined and start <= joined[-1][1] + 1e-6:
-            start = joined.pop()[0]
-        joined.append((start, end))
-    return joined
