@@ -69,9 +69,17 @@ def evaluate(
     sheet: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the worst cases.")] = None,
 ) -> None:
     """Score a model, or saved prediction maps, on each data set."""
+    from relook.inference.model import read_model
     from relook_train import evaluation, tables
     from relook_train.error_sheet import ErrorSheet
+    from relook_train.scene.evaluation import evaluate_scene, print_scene_evaluation
 
+    if model and not maps and (found := read_model(model)).architecture.get("kind") == "scene":
+        if plot or sheet:
+            raise typer.BadParameter("--plot and --sheet are for segmenters")
+        figures = evaluate_scene(found, runtime, data)
+        print(json.dumps(figures, indent=2)) if as_json else print_scene_evaluation(figures)
+        return
     if plot:
         _require_training_extra()
     for picture in (sheet, plot):

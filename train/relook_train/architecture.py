@@ -58,12 +58,26 @@ class PrapNet(AnyNetwork):
     widths: tuple[PositiveInt, PositiveInt, PositiveInt] = (256, 64, 32)  # decoder, coarse to fine
 
 
+class Scene(AnyNetwork):
+    """The scene network, which is no segmenter. Its encoder is a MobileNetV3 or an EfficientNet."""
+
+    kind: Literal["scene"] = "scene"
+    size: Annotated[int, Field(ge=64, le=1024, multiple_of=32)]
+    crf: Literal[False] = False
+    embedding: PositiveInt = 128  # the length of a polyp's appearance vector
+
+
 def _kind(given: Any) -> str:
     return given.get("kind", "light") if isinstance(given, dict) else getattr(given, "kind", "light")
 
 
 Architecture = Annotated[
-    Annotated[Light, Tag("light")] | Annotated[PsNet, Tag("psnet")] | Annotated[PrapNet, Tag("prapnet")],
-    Discriminator(_kind, custom_error_type="kind", custom_error_message="kind is light, psnet or prapnet"),
+    Annotated[Light, Tag("light")]
+    | Annotated[PsNet, Tag("psnet")]
+    | Annotated[PrapNet, Tag("prapnet")]
+    | Annotated[Scene, Tag("scene")],
+    Discriminator(
+        _kind, custom_error_type="kind", custom_error_message="kind is light, psnet, prapnet or scene"
+    ),
 ]
 read_architecture = pydantic.TypeAdapter[Architecture](Architecture).validate_python

@@ -46,14 +46,21 @@ class Distillation(nn.Module):
 
     @torch.no_grad()
     def _ask_teacher(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        teacher, device = self._unsaved[0], pictures.device
-        precision = torch.get_autocast_dtype(device.type)
-        if (teacher.pixel_mean.device, teacher.pixel_mean.dtype) != (device, precision):
-            teacher.to(device, precision, memory_format=torch.channels_last)
-        with torch.autocast(device.type, enabled=False):  # 16 bits throughout is a third quicker
-            scaled = resized(pictures.permute(0, 3, 1, 2).float(), teacher.architecture.size)
-            features = teacher.encode(scaled.permute(0, 2, 3, 1))
-            return _coarse_features(features), teacher.decoder(features)
+        features = encode_as_teacher(self._unsaved[0], pictures)
+        with torch.autocast(pictures.device.type, enabled=False):
+            return _coarse_features(features), self._unsaved[0].decoder(features)
+
+
+@torch.no_grad()
+def encode_as_teacher(teacher: Segmenter, pictures: Tensor) -> list[Tensor]:
+    """A teacher's feature maps of a student's pictures. It is moved to their device and to 16 bits."""
+    device = pictures.device
+    precision = torch.get_autocast_dtype(device.type)
+    if (teacher.pixel_mean.device, teacher.pixel_mean.dtype) != (device, precision):
+        teacher.to(device, precision, memory_format=torch.channels_last)
+    with torch.autocast(device.type, enabled=False):  # 16 bits throughout is a third quicker
+        scaled = resized(pictures.permute(0, 3, 1, 2).float(), teacher.architecture.size)
+        return teacher.encode(scaled.permute(0, 2, 3, 1))
 
 
 def mix_up(pictures: Tensor, trust: Tensor, share: float) -> tuple[Tensor, Tensor]:

@@ -17,15 +17,17 @@ from timm.layers.norm_act import convert_sync_batchnorm
 
 from relook.console import stderr
 from relook.errors import RelookError
+from relook_train.architecture import Scene
 from relook_train.curves import Curves
 from relook_train.data.clips import clip_samples
 from relook_train.data.sets import Labels, Sample
 from relook_train.data.splits import fingerprint, split
 from relook_train.module import LOWEST_THRESHOLDS, MONITORED, Training
-from relook_train.networks import Segmenter
 from relook_train.recipe import Recipe
+from relook_train.scene.annotations import find_photographs
+from relook_train.scene.module import SceneTraining
 from relook_train.teaching import label_with_teacher
-from relook_train.trained import Trained, load_trained, read_checkpoint
+from relook_train.trained import Trained, build_network, load_trained, read_checkpoint
 
 CHECKPOINT, BEST = "last.ckpt", "best.ckpt"
 
@@ -98,7 +100,12 @@ def fit(
         enable_model_summary=False,
         callbacks=_callbacks(recipe, out),
     )
-    module = Training(start.network.train(), recipe, samples, start.thresholds, origin, teacher=taught_by)
+    network = start.network.train()
+    module = (
+        SceneTraining(network, recipe, samples, find_photographs(data, "train"), origin, teacher=taught_by)
+        if isinstance(recipe.architecture, Scene)
+        else Training(network, recipe, samples, start.thresholds, origin, teacher=taught_by)
+    )
     trainer.fit(module, ckpt_path=checkpoint if resuming else None, weights_only=True)
     return out / (BEST if recipe.keep == "best" else CHECKPOINT) if trainer.is_global_zero else None
 
@@ -144,7 +151,8 @@ def _callbacks(recipe: Recipe, out: Path) -> list[lightning.Callback]:
 
 def _starting_point(recipe: Recipe, init: str | None) -> Trained:
     if init is None:
-        return Trained(recipe.name, Segmenter(recipe.architecture, recipe.pretrained), LOWEST_THRESHOLDS, {})
+        network = build_network(recipe.architecture.model_dump(), recipe.pretrained)
+        return Trained(recipe.name, network, LOWEST_THRESHOLDS, {})
     start = load_trained(init)
     if start.network.architecture != recipe.architecture:
         raise RelookError(

@@ -38,7 +38,69 @@ SENSITIVITIES = {"low": 0.4, "normal": 1.0, "high": 2.5}
 LOWEST_THRESHOLDS = {"low": 0.7, "normal": 0.5, "high": 0.3}  # however quiet the validation frames are
 
 
-class Training(lightning.LightningModule):
+class RecipeModule(lightning.LightningModule):
+    """What every network's training shares: the recipe's optimiser, the loader and the checkpoint."""
+
+    def __init__(
+        self, network: Any, recipe: Recipe, thresholds: dict[str, float], origin: dict[str, Any]
+    ) -> None:
+        super().__init__()
+        self.network = network.to(memory_format=torch.channels_last)
+        self.recipe, self.thresholds, self.origin = recipe, thresholds, origin
+        for stage in network.encoder.stages()[: recipe.optimiser.frozen_stages]:
+            stage.requires_grad_(False)
+
+    def loader_of(self, views: Any) -> DataLoader[Any]:
+        """Batches of an epoch's data set, in its own order."""
+        on_gpu = self.device.type == "cuda"
+        return DataLoader(
+            views,
+            max(min(self.recipe.batch_size, len(views)) // self.trainer.world_size, 2),
+            drop_last=True,
+            # On a CPU, loader processes would only take cores from the network.
+            num_workers=max(usable_cores() // self.trainer.num_devices - 1, 1) if on_gpu else 0,
+            pin_memory=on_gpu,
+        )
+
+    def checked_loss(self, loss: float) -> float:
+        """Pass the validation loss through this: it stops before the last sound checkpoint is overwritten."""
+        if not math.isfinite(loss):
+            raise RelookError(
+                f"training diverged in epoch {self.current_epoch + 1}; lower the recipe's rates"
+            )
+        return loss
+
+    def configure_optimizers(self) -> Any:
+        """The recipe's optimiser, with a schedule that moves at every step."""
+        settings = self.recipe.optimiser
+        optimiser = build_optimiser(
+            self, self.network.encoder.stages(), settings, fused=self.trainer.precision != "16-mixed"
+        )
+        shares = rate_schedule(self.recipe, self.trainer.estimated_stepping_batches)
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, shares)
+        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+    def configure_gradient_clipping(self, *_: Any, **__: Any) -> None:
+        """Lightning's own refuses a fused optimiser."""
+        torch.nn.utils.clip_grad_norm_(self.parameters(), self.recipe.optimiser.max_gradient)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Refuse to resume with another kind of teacher."""
+        if checkpoint["state_dict"].keys() != self.state_dict().keys():
+            raise RelookError(
+                "this run began with another --teacher, or with none; give the same command again"
+            )
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Store all that an export needs beside the weights."""
+        checkpoint["relook"] = {
+            "recipe": self.recipe.model_dump(mode="json"),
+            "thresholds": self.thresholds,
+            "origin": self.origin,
+        }
+
+
+class Training(RecipeModule):
     """Trains a segmenter on the first of `samples`, and sets its thresholds on the second."""
 
     def __init__(
@@ -50,32 +112,17 @@ class Training(lightning.LightningModule):
         origin: dict[str, Any],
         teacher: Segmenter | None = None,
     ) -> None:
-        super().__init__()
-        self.network = network.to(memory_format=torch.channels_last)
-        self.recipe, self.thresholds, self.origin = recipe, thresholds, origin
+        super().__init__(network, recipe, thresholds, origin)
         self.images, self.validation_samples = ImageCache(samples[0], recipe.architecture.size), samples[1]
         self._scored: dict[int, tuple[FrameScore, float]] = {}  # with its loss
         self.distillation = teacher and Distillation(network, teacher, recipe)
-        for stage in self._frozen_stages():
-            stage.requires_grad_(False)
-
-    def _frozen_stages(self) -> list[torch.nn.Module]:
-        return self.network.encoder.stages()[: self.recipe.optimiser.frozen_stages]
 
     def train_dataloader(self) -> DataLoader[TrainingView]:
         """This epoch's augmented views."""
         views = TrainingEpoch(self.images, self.recipe, self.current_epoch)
-        on_gpu = self.device.type == "cuda"
-        if on_gpu:
+        if self.device.type == "cuda":
             self.images.read_ahead()
-        return DataLoader(
-            views,
-            max(min(self.recipe.batch_size, len(views)) // self.trainer.world_size, 2),
-            drop_last=True,
-            # On a CPU, loader processes would only take cores from the network.
-            num_workers=max(usable_cores() // self.trainer.num_devices - 1, 1) if on_gpu else 0,
-            pin_memory=on_gpu,
-        )
+        return self.loader_of(views)
 
     def val_dataloader(self) -> DataLoader[Any]:
         """The indices of the validation samples."""
@@ -121,11 +168,7 @@ class Training(lightning.LightningModule):
         gathered, self._scored = dict(sorted(ChainMap(*shares).items())), {}
         polyps = [frame for frame, _ in gathered.values() if frame.true]
         polyp_free = [frame for frame, _ in gathered.values() if not frame.true]
-        figures = {MONITORED: float(np.mean([loss for _, loss in gathered.values()]))}
-        if not math.isfinite(figures[MONITORED]):  # before the last sound checkpoint is overwritten
-            raise RelookError(
-                f"training diverged in epoch {self.current_epoch + 1}; lower the recipe's rates"
-            )
+        figures = {MONITORED: self.checked_loss(float(np.mean([loss for _, loss in gathered.values()])))}
         if polyp_free:
             self.thresholds = {
                 name: max(quiet_threshold(polyp_free, min(times * self.recipe.false_outlines, 1)), lowest)
@@ -140,32 +183,3 @@ class Training(lightning.LightningModule):
             figures["dice_at_half"] = mean_dice(polyps, 0.5)
             figures["found"] = found_share(polyps, threshold)
         self.log_dict(figures, prog_bar=True, sync_dist=True)
-
-    def configure_optimizers(self) -> Any:
-        """The recipe's optimiser, with a schedule that moves at every step."""
-        settings = self.recipe.optimiser
-        optimiser = build_optimiser(
-            self, self.network.encoder.stages(), settings, fused=self.trainer.precision != "16-mixed"
-        )
-        shares = rate_schedule(self.recipe, self.trainer.estimated_stepping_batches)
-        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, shares)
-        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
-
-    def configure_gradient_clipping(self, *_: Any, **__: Any) -> None:
-        """Lightning's own refuses a fused optimiser."""
-        torch.nn.utils.clip_grad_norm_(self.parameters(), self.recipe.optimiser.max_gradient)
-
-    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Refuse to resume with another kind of teacher."""
-        if checkpoint["state_dict"].keys() != self.state_dict().keys():
-            raise RelookError(
-                "this run began with another --teacher, or with none; give the same command again"
-            )
-
-    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Store all that an export needs beside the weights."""
-        checkpoint["relook"] = {
-            "recipe": self.recipe.model_dump(mode="json"),
-            "thresholds": self.thresholds,
-            "origin": self.origin,
-        }

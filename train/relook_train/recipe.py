@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from relook.errors import RelookError
 from relook.files import read_text
-from relook_train.architecture import Architecture, Light, Section
+from relook_train.architecture import Architecture, Light, Scene, Section
 from relook_train.data.splits import Protocol
 
 BUILT_IN = Path(__file__).parent / "recipes"
@@ -89,7 +89,7 @@ class Recipe(Section):
 
     @pydantic.model_validator(mode="after")
     def _fits_together(self) -> "Recipe":
-        if (self.imitation or self.distillation) and not isinstance(self.architecture, Light):
+        if (self.imitation or self.distillation) and not isinstance(self.architecture, Light | Scene):
             raise ValueError("imitation and distillation need the light architecture")
         if self.closing.views.repeats not in (1, self.views.repeats):
             raise ValueError("closing.views.repeats: every epoch has the length that views.repeats gives")

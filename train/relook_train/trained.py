@@ -12,8 +12,9 @@ import torch
 from relook.arrays import Floats
 from relook.errors import RelookError
 from relook.inference.model import read_model
-from relook_train.architecture import read_architecture
+from relook_train.architecture import Scene, read_architecture
 from relook_train.networks import Segmenter
+from relook_train.scene.network import SceneNetwork
 
 
 @dataclass(frozen=True)
@@ -65,9 +66,10 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
     return checkpoint
 
 
-def build_network(architecture: dict[str, Any]) -> torch.nn.Module:
+def build_network(architecture: dict[str, Any], pretrained: bool = False) -> torch.nn.Module:
     """The untrained network that a checkpoint's or model file's `architecture` describes."""
-    return Segmenter(read_architecture(architecture))
+    chosen = read_architecture(architecture)
+    return SceneNetwork(chosen, pretrained) if isinstance(chosen, Scene) else Segmenter(chosen, pretrained)
 
 
 def _with_weights(architecture: dict[str, Any], weights: dict[str, torch.Tensor], source: str) -> Any:
