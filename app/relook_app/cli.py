@@ -46,7 +46,7 @@ WithdrawalFrom = Annotated[
 ]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
 FrameRate = Annotated[
-    float | None, typer.Option(min=0.01, max=1000, help="Of numbered frames; by default 25.")
+    float | None, typer.Option(min=0.01, max=1000, help="Of recordings that state none; by default 25.")
 ]
 Ray = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster, or on a `local` one.")
@@ -150,6 +150,7 @@ def analyze(
         Path | None, typer.Option(metavar="CSV", help="Columns: path, code, withdrawal_start.")
     ] = None,
     frame_rate: FrameRate = None,
+    join: Annotated[bool, typer.Option(help="Take the files of a split recording as one procedure.")] = True,
     ray: Ray = None,
 ) -> None:
     """Write a report for each recording, and two tables for them all."""
@@ -162,7 +163,7 @@ def analyze(
     if ray:  # its workers start elsewhere
         videos, manifest = [path.absolute() for path in videos or ()], manifest and manifest.absolute()
         out, model = out.absolute(), str(Path(model).absolute()) if Path(model).is_file() else model
-    jobs = plan(videos or [], manifest, Job(Path(), out, settings, None, video, frame_rate))
+    jobs = plan(videos or [], manifest, Job(Path(), out, settings, None, video, frame_rate), join)
     raise typer.Exit(int(not analyze_all(jobs, out, RuntimeSpec(model, str(runtime)), ray)))
 
 

@@ -27,6 +27,12 @@ class Job:
     code: str | None = None  # stands for the file's name in every output
     with_video: bool = False
     frame_rate: float | None = None
+    later_parts: tuple[Path, ...] = ()  # the files that continue `source`, where a recorder split it
+
+    @property
+    def paths(self) -> tuple[Path, ...]:
+        """All of the recording's files, in order."""
+        return self.source, *self.later_parts
 
 
 @dataclass(frozen=True)
@@ -53,9 +59,10 @@ def _analyse(
     from relook.video.sources import open_video
 
     name = job.code or job.source.name
-    with open_video(job.source, job.frame_rate) as video:
+    with open_video(job.paths, job.frame_rate) as video:
         asked = relook.__version__, runtime.model.digest, vars(job.settings), job.frame_rate, name
-        digests = {"content": _content_digest(job.source), "request": _digest(json.dumps(asked).encode())}
+        content = "+".join(map(_content_digest, job.paths))
+        digests = {"content": content, "request": _digest(json.dumps(asked).encode())}
         earlier = _earlier_report(job.out)
         if earlier.get("digests") == digests and _is_whole(job, earlier):
             return earlier, True

@@ -14,6 +14,7 @@ from relook.archive.search import VIDEO_SUFFIX
 from relook.archive.tables import TABLES
 from relook.errors import RelookError
 from relook.files import read_text
+from relook.joining import continues
 from relook.settings import read_clock
 
 HEADINGS = {
@@ -36,13 +37,16 @@ class Entry(NamedTuple):
     withdrawal_from: float | None  # seconds
 
 
-def read_manifest(manifest: Path) -> list[Entry]:
-    """Read every row, or raise `RelookError` at the first doubt. Paths start from the manifest's folder."""
+def read_manifest(manifest: Path, join: bool = True) -> list[Entry]:
+    """Read every row, or raise `RelookError` at the first doubt. Paths start from the manifest's folder.
+
+    If `join`, a row may repeat the code above it, where its file continues that row's file.
+    """
     try:
         rows, columns = _table(manifest)
     except csv.Error as error:
         raise RelookError(f"{manifest}: not a CSV file, or a quote in it is never closed: {error}") from error
-    entries: dict[str, Entry] = {}
+    entries, codes = list[Entry](), set[str]()
     for line, row in rows:
         path, code, start = (row[columns[c]] if columns.get(c, len(row)) < len(row) else "" for c in HEADINGS)
         try:
@@ -52,14 +56,21 @@ def read_manifest(manifest: Path) -> list[Entry]:
                 )
             if code.casefold() in TABLES:
                 raise ValueError(f"the code {code} is the name of a table of results; choose another")
-            if code.casefold() in entries:
-                raise ValueError(f"the code {code} is given twice")
-            entries[code.casefold()] = Entry(_located(path, manifest.parent), code, _seconds(start))
+            entry = Entry(_located(path, manifest.parent), code, _seconds(start))
+            if code.casefold() in codes:
+                if not (join and entries[-1].code == code and continues(entries[-1].path, entry.path)):
+                    raise ValueError(f"the code {code} is given twice")
+                if entry.withdrawal_from is not None:
+                    raise ValueError(
+                        f"give the withdrawal's start in the first row of {code}, from its start"
+                    )
+            entries.append(entry)
+            codes.add(code.casefold())
         except ValueError as error:
             raise RelookError(f"{manifest}, line {line}: {error}") from error
     if not entries:
         raise RelookError(f"{manifest}: lists no recording")
-    return list(entries.values())
+    return entries
 
 
 def _table(manifest: Path) -> tuple[list[tuple[int, list[str]]], dict[str, int]]:

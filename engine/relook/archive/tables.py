@@ -51,20 +51,32 @@ def require_own_tables(out: Path) -> None:
 
 def write_tables(outcomes: list[Outcome], out: Path) -> None:
     """Write a row for each input, and one for each finding."""
-    write_csv(out / TABLES[0], INPUT_COLUMNS, (_input_row(outcome, out) for outcome in outcomes))
+    write_csv(out / TABLES[0], INPUT_COLUMNS, (row for one in outcomes for row in _input_rows(one, out)))
     write_csv(out / TABLES[1], FINDING_COLUMNS, (row for one in outcomes for row in _finding_rows(one, out)))
 
 
+def _input_rows(outcome: Outcome, out: Path) -> Iterator[dict[str, Any]]:
+    """A split recording's figures stand in its first file's row alone, so that sums count them once."""
+    yield (first := _input_row(outcome, out))
+    for path in outcome.job.later_parts:
+        yield {
+            "name": first["name"],
+            "path": "" if outcome.job.code else str(path),
+            "result": first["result"],
+        }
+
+
 def _input_row(outcome: Outcome, out: Path) -> dict[str, Any]:
-    """With a study code, the file's name is kept out of every cell."""
-    job, report, problem = outcome.job, outcome.report, "; ".join(outcome.faults)
+    """With a study code, the files' names are kept out of every cell."""
+    job, report = outcome.job, outcome.report
+    problem = "; ".join(outcome.faults).replace(f"{job.source}: ", "")
+    for path in job.paths if job.code else ():
+        problem = problem.replace(str(path), str(job.code))
     row = {
         "name": job.out.relative_to(out).as_posix(),
         "path": "" if job.code else str(job.source),
         "result": "failed" if report is None else "incomplete" if outcome.faults else "analysed",
-        "problem": problem.replace(f"{job.source}: ", "").replace(
-            str(job.source), job.code or str(job.source)
-        ),
+        "problem": problem,
     }
     if report is None:
         return row

@@ -13,6 +13,7 @@ from relook.perception.view import View
 from relook.report.timeline import Timeline
 from relook.report.wording import NOTICE
 from relook.settings import Settings
+from relook.video.base import Part
 
 FORMAT = 1
 
@@ -25,6 +26,7 @@ class Source:
     frames: int
     duration: float
     damage: list[str]
+    parts: tuple[Part, ...] = ()  # only where the recorder split it into several files
 
 
 @dataclass(frozen=True)
@@ -67,11 +69,12 @@ class Report:
         checked = self.timeline.withdrawal(self.stretches_from) is not None
         slow_seconds = sum(gap for at, gap in self.timeline.slow_gaps if at >= (self.stretches_from or 0))
         checked &= slow_seconds <= (withdrawal[0] if withdrawal else 0) / 2
+        parts = [{"name": part.name, "from": _seconds(part.start)} for part in self.source.parts]
         return {
             "format": FORMAT,
             "version": relook.__version__,
             "notice": NOTICE,
-            "source": vars(self.source) | {"duration": _seconds(self.source.duration)},
+            "source": vars(self.source) | {"duration": _seconds(self.source.duration), "parts": parts},
             **vars(self.method),
             "withdrawal_from": _seconds(self.withdrawal_from),
             "withdrawal": withdrawal

@@ -55,7 +55,12 @@ def write_reports(
                 on_progress(frame.time)
         timeline.end_at(video.decoded_duration)
         damage = video.damage + timeline.faults(seen.withdrawal_from)
-        source = Source(name or video.path.name, *seen.screen, seen.index + 1, video.decoded_duration, damage)
+        parts = tuple(video.parts)
+        if name and name != video.path.name:  # a study code keeps every file's name out
+            parts = tuple(part._replace(name=f"part {number}") for number, part in enumerate(parts, 1))
+        source = Source(
+            name or video.path.name, *seen.screen, seen.index + 1, video.decoded_duration, damage, parts=parts
+        )
         method, start = Method.of(analyser.runtime, analyser.procedure.settings), seen.withdrawal_from
         report = Report(source, method, timeline, seen.findings, seen.alerts, start, start)
         drafts.describe(report, **extra or {})

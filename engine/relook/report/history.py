@@ -11,6 +11,7 @@ from relook.findings.records import Alert, AlertKind
 from relook.observation import Observation
 from relook.report.document import Method, Report, Source
 from relook.report.timeline import Timeline
+from relook.video.base import Part
 
 
 class History:
@@ -21,6 +22,7 @@ class History:
         self.ledger, self.timeline = Ledger(), Timeline()
         self.method: Method | None = None
         self.damage: list[str] = []
+        self.parts: tuple[Part, ...] = ()
         self.withdrawal_from: float | None = None
         self.stretches_from: float | None = None  # since when unseen stretches were looked for
 
@@ -45,7 +47,7 @@ class History:
     def report(self, name: str) -> Report:
         if not self.frames or self.method is None:
             raise RelookError(f"{name}: nothing has been analysed, so there is no report")
-        source = Source(name, *self.frames[0].screen, len(self.frames), self.end, self.damage)
+        source = Source(name, *self.frames[0].screen, len(self.frames), self.end, self.damage, self.parts)
         alerts = tuple(replace(alert, id=number) for number, alert in enumerate(self.alerts, 1))
         start, checked = self.withdrawal_from, self.stretches_from
         checked = None if start is None or checked is None else max(start, checked)

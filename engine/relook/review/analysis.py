@@ -48,6 +48,7 @@ class BackgroundAnalysis:
                     history.ledger = Ledger(observation.findings, observation.alerts)
                     history.add(observation)
                     self.has_steady_clock = video.has_steady_clock
+                history.parts = tuple(video.parts)
                 history.timeline.end_at(video.decoded_duration)
                 history.damage += video.damage + history.timeline.faults(history.withdrawal_from)
         except Exception as error:

@@ -22,13 +22,13 @@ class Playback:
 
     def __init__(
         self,
-        path: Path,
+        paths: tuple[Path, ...],
         on_news: Callable[[], object],
         may_show: Callable[[float], bool],
         has_steady_clock: Callable[[], bool],
     ) -> None:
         """Playing waits at a time for which `may_show` is false."""
-        self._video = open_video(path)
+        self._video = open_video(paths)
         self.duration = self._video.stated_duration
         self.frame: Frame | None = None
         self.speed, self.is_playing, self.is_at_end, self.failure = 1.0, True, False, ""

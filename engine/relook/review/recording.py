@@ -9,6 +9,7 @@ from relook.errors import RelookError
 from relook.files import make_new_folder, written_whole
 from relook.findings.records import Finding
 from relook.inference import Runtime
+from relook.joining import parts_from
 from relook.record.events import EVENTS, read_events
 from relook.record.journal import recover, unfinished_procedures
 from relook.record.recorder import RECORDING
@@ -27,19 +28,20 @@ CLIP_MARGIN, CLIP_REACH = 2.0, 30.0  # seconds around a finding, and at most aro
 class Recording:
     path: Path
     review: Review
-    video: Path | None  # a procedure may have none
+    video: tuple[Path, ...] | None  # its files; a procedure may have none
     video_from: float = 0.0  # the review's time at the video's first frame
     analysis: BackgroundAnalysis | None = None
 
     @classmethod
     def open(cls, path: Path, open_runtime: Callable[[], Runtime], settings: Settings) -> "Recording":
         if (folder := procedure_folder(path)) is None:
-            source, start = open_video(path), settings.withdrawal_from or 0
+            paths = parts_from(path)
+            source, start = open_video(paths), settings.withdrawal_from or 0
             if source.stated_duration and start > source.stated_duration:
                 source.close()
                 raise RelookError(f"{path}: its withdrawal starts at {start:g} s, after its end")
             analysis = BackgroundAnalysis(source, open_runtime, settings)
-            return cls(path, Review(analysis.history), path, analysis=analysis)
+            return cls(path, Review(analysis.history), paths, analysis=analysis)
         if folder in unfinished_procedures(folder.parent):
             recover(folder)
         stored, video = read_events(folder), folder / RECORDING
@@ -53,7 +55,7 @@ class Recording:
         except (RelookError, OSError):
             stored.history.damage.append("its video is missing or damaged")
             return cls(folder, review, None)
-        return cls(folder, review, video, stored.recording_from)
+        return cls(folder, review, (video,), stored.recording_from)
 
     def has_steady_clock(self) -> bool:
         return self.analysis is None or self.analysis.has_steady_clock
@@ -70,7 +72,7 @@ class Recording:
         video, review, best = self.video, Review(self.review.history), finding.portrait.time
         if video is None:
             raise RelookError("There is no video of this procedure")
-        if out.resolve() == video.resolve():
+        if out.resolve() in map(Path.resolve, video):
             raise RelookError(f"{out}: is the recording itself; choose another name")
         start = max(finding.first_seen - CLIP_MARGIN, best - CLIP_REACH) - self.video_from
         end = min(finding.last_seen + CLIP_MARGIN, best + CLIP_REACH) - self.video_from

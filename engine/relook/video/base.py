@@ -3,9 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from relook.video.frame import Frame
+
+
+class Part(NamedTuple):
+    """One file of a recording that was split, and the seconds into the whole at which it starts."""
+
+    name: str
+    start: float
 
 
 class Video(ABC):
@@ -17,6 +24,7 @@ class Video(ABC):
         stated_duration: The seconds that it claims to last, if it says.
         decoded_duration: The seconds up to the end of the latest frame.
         damage: What could not be read, in words. It is complete once iteration has ended.
+        parts: Its files, if it has several. This too is complete only then.
         has_steady_clock: False once it is known that only counting from the start tells a frame's
             time. Seeking then decodes from the start.
     """
@@ -27,6 +35,7 @@ class Video(ABC):
     def __init__(self, path: Path) -> None:
         self.path = path
         self.damage: list[str] = []
+        self.parts: list[Part] = []
         self.decoded_duration = 0.0
         self.has_steady_clock = True
 

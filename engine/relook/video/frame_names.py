@@ -52,6 +52,11 @@ def clock_times(paths: list[Path]) -> dict[float, Path]:
     return {}
 
 
+def time_of_day(name: str) -> int | None:
+    """The seconds since midnight that a name ends in, if it does."""
+    return _whole_seconds(match) if (match := TIME_OF_DAY.search(name)) else None
+
+
 def _is_counter(matches: dict[Path, re.Match[str]]) -> bool:
     """Whether the names only look like times, as `000059` and `10-15-59_0001` do."""
     numbers, first = frame_numbers(list(matches)), next(iter(matches.values()))
