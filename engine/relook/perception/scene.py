@@ -12,7 +12,7 @@ from relook.arrays import Box, Floats, Image
 from relook.perception.field import FieldOfView
 from relook.scaling import rescale
 
-VIEWS = ("clear", "blurred", "wall_contact", "fouled", "outside")  # the order of the "view" output
+VIEWS = ("clear", "blurred", "wall_contact", "fouled", "outside")  # the order of the "view_class" output
 CROP_CONTEXT = 1.7  # a crop's side, in longer sides of the polyp's box
 CROP_SPANS = (0.25, 1.0)  # a crop's smallest and largest side, in spans of the field
 
@@ -51,7 +51,7 @@ class SceneEstimate:
     @classmethod
     def from_outputs(cls, outputs: Mapping[str, Floats]) -> Self:
         """Read the named outputs that the network gave for a picture of the whole field."""
-        odds = np.exp(outputs["view"] - outputs["view"].max())
+        odds = np.exp(outputs["view_class"] - outputs["view_class"].max())
         right, down, log_uncertainty = outputs["lumen"].tolist()
         return cls(
             views=dict(zip(VIEWS, (odds / odds.sum()).tolist(), strict=True)),

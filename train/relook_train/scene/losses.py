@@ -25,7 +25,7 @@ def scene_losses(outputs: dict[str, Tensor], batch: SceneItem) -> dict[str, Tens
         field["tool"], tool_map.nan_to_num(), reduction="none"
     )
     return {
-        "view": 2 * _partial_cross_entropy(field["view"], views),
+        "view": 2 * _partial_cross_entropy(field["view_class"], views),
         "tool": _flag_loss(tool, flags[:, 0]) + 4 * _weighted_mean(cells, tool_map.isfinite()),
         "caecum": 0.7 * _flag_loss(field["caecum"][:, 0], flags[:, 1]),
         "preparation": 0.4 * _flag_loss(field["preparation"][:, 0], flags[:, 2]),

@@ -65,7 +65,7 @@ class SceneNetwork(PictureNetwork):
         votes = maps[:, 2:].flatten(2) + self.cell_centres
         lumen = (votes * maps[:, 1:2].flatten(2).softmax(2)).sum(2)
         outputs = {
-            "view": logits[:, :-3],
+            "view_class": logits[:, :-3],
             "tool": maps[:, 0],
             "caecum": logits[:, -3:-2],
             "preparation": logits[:, -2:-1],
