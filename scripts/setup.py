@@ -11,6 +11,7 @@ OLDEST_PYTHON = (3, 11)
 
 
 def make_venv() -> None:
+    """Create .venv, and first install Debian's venv package if it is missing."""
     if sys.version_info < OLDEST_PYTHON:
         sys.exit("Relook needs Python 3.11 or newer. Name one, as in: make run PYTHON=python3.12")
     if find_spec("ensurepip") is None and shutil.which("apt-get"):  # Debian packages it apart
@@ -19,6 +20,7 @@ def make_venv() -> None:
 
 
 def install_qt_libraries() -> None:
+    """Install the system libraries that Qt lacks here, where the command for that is known."""
     from relook_app.window.qt_libraries import install_command, missing_libraries
 
     if (missing := missing_libraries()) and (command := install_command(missing)):

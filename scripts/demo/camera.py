@@ -20,6 +20,8 @@ GAMMA = 1.8
 
 
 class Camera:
+    """A fisheye camera whose exposure follows the scene from frame to frame."""
+
     def __init__(self, width: int, height: int, seed: int) -> None:
         self._shape = (height, width)
         self._rng = np.random.default_rng(seed)
@@ -32,7 +34,8 @@ class Camera:
         spread = np.sinc(off / math.pi)
         self._rays = np.stack([x * spread, y * spread, np.cos(off)]).reshape(3, -1).astype(np.float32)
 
-    def shoot(self, scene: Scene, pose: Pose) -> Image:
+    def render(self, scene: Scene, pose: Pose) -> Image:
+        """Render the scene from this pose as RGB. Call in order of time, since the exposure lags."""
         rays = pose.axes @ self._rays
         start = scene.head_start(pose.position, rays.reshape(3, *self._shape))
         layers: Floats = np.empty((5, start.size), np.float32)

@@ -37,14 +37,18 @@ TWIST = 0.045  # radians per centimetre
 
 
 def centre(z: Floats) -> list[Floats]:
+    """The centre line's x and y at each depth, in centimetres."""
     return [reach * np.cos(rate * (z - turn)) for reach, rate, turn in SWAYS]
 
 
 def heading(z: Floats) -> list[Floats]:
+    """The centre line's slope in x and in y at each depth."""
     return [-reach * rate * np.sin(rate * (z - turn)) for reach, rate, turn in SWAYS]
 
 
 class Colon:
+    """The wall as a table of radii, with folds and wrinkles drawn from `rng`."""
+
     def __init__(self, rng: np.random.Generator) -> None:
         shape = (ROWS, COLUMNS)
         folds = _folds(rng)

@@ -21,13 +21,11 @@ X264 = {
 
 
 def write_clip(path: Path, screens: Iterable[Image]) -> None:
+    """Encode RGB frames as H.264 in an MP4, tagged as BT.709."""
     with av.open(str(path), "w", options={"movflags": "+faststart"}) as container:
         stream = container.add_stream("libx264", FPS, X264)
-        stream.codec_context.width, stream.codec_context.height, stream.codec_context.pix_fmt = (
-            WIDTH,
-            HEIGHT,
-            "yuv420p",
-        )
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = WIDTH, HEIGHT, "yuv420p"
         for screen in screens:
             frame = av.VideoFrame.from_ndarray(screen, "rgb24").reformat(
                 format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG

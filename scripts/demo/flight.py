@@ -38,11 +38,15 @@ TREMOR = ((0.37, 0.8), (0.9, 0.35), (2.3, 0.1), (5.1, 0.035))  # hertz, degrees
 
 @dataclass(frozen=True)
 class Pose:
+    """The camera's position and orientation."""
+
     position: Floats  # 3 x 1
     axes: Floats  # columns: right, down, ahead
 
 
 class Flight:
+    """A smoothed path through the waypoints, with a hand's tremor. `target` is the polyp to face."""
+
     def __init__(self, target: Floats, seed: int) -> None:
         times, *tracks = np.array(WAYPOINTS).T
         self._times = np.arange(times[0], times[-1], 1 / RATE)
@@ -52,6 +56,7 @@ class Flight:
         self._phases = np.random.default_rng(seed).uniform(0, math.tau, (len(TREMOR), 3))
 
     def pose(self, seconds: float) -> Pose:
+        """The camera's pose at this time of the clip."""
         x, y, z, yaw, pitch, roll, attention = (np.interp(seconds, self._times, t) for t in self._tracks)
         centre_x, centre_y = centre(z)
         position = np.array([centre_x + x, centre_y + y, z])
@@ -62,4 +67,4 @@ class Flight:
             angles += degrees * np.sin(math.tau * hertz * seconds + phases)
         turns = np.radians(angles)[:, None] * ((0, 1, 0), (-1, 0, 0), (0, 0, 1))
         axes = np.linalg.multi_dot([cv2.Rodrigues(turn)[0] for turn in turns])
-        return Pose(position.astype(np.float32)[:, None], axes.astype(np.float32))
+        return Pose(position=position.astype(np.float32)[:, None], axes=axes.astype(np.float32))

@@ -13,23 +13,28 @@ REMAP_ROW = 1024  # cv2.remap refuses very long rows, so lists of points are fol
 
 
 def column(*values: float) -> Floats:
+    """A column vector, which broadcasts over arrays of 3 x n points."""
     return np.array(values, np.float32)[:, None]
 
 
 def dot(a: Floats, b: Floats) -> Floats:
+    """The dot products of vectors that are stored as 3 x n."""
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
 def unit(vectors: Floats) -> Floats:
+    """The same 3 x n vectors, normalised to length 1."""
     return vectors / np.sqrt(dot(vectors, vectors))
 
 
 def smoothstep(low: float, high: float, values: Floats) -> Floats:
+    """Rise smoothly from 0 at `low` to 1 at `high`."""
     share = np.clip((values - low) / (high - low), 0, 1)
     return share * share * (3 - 2 * share)
 
 
 def blur(picture: Floats, sigma: float) -> Floats:
+    """A Gaussian blur; `sigma` is in pixels."""
     return cv2.GaussianBlur(picture, (0, 0), sigma)
 
 

@@ -29,6 +29,8 @@ STRIDE = 5  # texels between a vessel's points
 
 
 class Mucosa:
+    """The wall's texture: its colour, vessels and wet film."""
+
     def __init__(self, rng: np.random.Generator) -> None:
         shape = (HEIGHT, WIDTH)
         trunks, twigs = (_vessels(rng, *layer) for layer in ARTERIES)

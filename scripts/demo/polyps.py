@@ -16,7 +16,9 @@ BLOOD = column(0.3, 0.95, 0.9)
 
 
 @dataclass(frozen=True)
-class Look:
+class PolypSpec:
+    """Where a polyp sits, and its shape and appearance."""
+
     angle: float  # around the colon, clockwise from the right
     z: float
     radii: tuple[float, float, float]  # around the colon, along it, and out of the wall
@@ -27,26 +29,46 @@ class Look:
     colour: tuple[float, float, float]  # linear RGB
 
 
-GLIMPSED = Look(0.1, 10.45, (0.42, 0.43, 0.34), 0.08, 16, 0.1, 8, (0.82, 0.285, 0.215))
-EXAMINED = Look(2.05, 6.15, (0.58, 0.46, 0.44), 0.2, 30, 0.11, 6.5, (0.66, 0.195, 0.15))
+GLIMPSED = PolypSpec(
+    angle=0.1,
+    z=10.45,
+    radii=(0.42, 0.43, 0.34),
+    lift=0.08,
+    lobes=16,
+    lobe_depth=0.1,
+    pit_size=8,
+    colour=(0.82, 0.285, 0.215),
+)
+EXAMINED = PolypSpec(
+    angle=2.05,
+    z=6.15,
+    radii=(0.58, 0.46, 0.44),
+    lift=0.2,
+    lobes=30,
+    lobe_depth=0.11,
+    pit_size=6.5,
+    colour=(0.66, 0.195, 0.15),
+)
 
 
 class Polyp:
-    def __init__(self, rng: np.random.Generator, look: Look, colon: Colon) -> None:
-        foot = colon.point(look.angle, look.z)
+    """A polyp's surface and texture, blended into the colon's wall."""
+
+    def __init__(self, rng: np.random.Generator, spec: PolypSpec, colon: Colon) -> None:
+        foot = colon.point(spec.angle, spec.z)
         up = colon.surface(foot)[0]
         around = unit(np.cross(up, column(0, 0, 1), axis=0))
-        self.centre = foot + look.lift * up
-        self.reach = 1.9 * max(look.radii)  # takes in the shadow on the wall
-        self._colon, self._look = colon, look
-        self._axes = np.hstack([around, np.cross(up, around, axis=0), up]).T / column(*look.radii)
+        self.centre = foot + spec.lift * up
+        self.reach = 1.9 * max(spec.radii)  # takes in the shadow on the wall
+        self._colon, self._spec = colon, spec
+        self._axes = np.hstack([around, np.cross(up, around, axis=0), up]).T / column(*spec.radii)
 
         shape = (CHART, CHART)
-        lobes = _lobes(rng, look.lobes)
-        self._swell = 1 + look.lobe_depth * (lobes + 0.3 * noise(rng, shape, 170))
+        lobes = _lobes(rng, spec.lobes)
+        self._swell = 1 + spec.lobe_depth * (lobes + 0.3 * noise(rng, shape, 170))
         # The zero crossings of narrow-band noise wind like the pits of an adenoma.
-        band = noise(rng, shape, look.pit_size)
-        band -= blur(band, look.pit_size / 2)
+        band = noise(rng, shape, spec.pit_size)
+        band -= blur(band, spec.pit_size / 2)
         pits = np.exp(-((band / band.std()) ** 2) * 2.5) - 0.4
         blood = 0.4 * pits + 0.09 * noise(rng, shape, 45) + 0.06 * noise(rng, shape, 14) - 0.3 * lobes
         ripples = [0.7 * noise(rng, shape, 22) + 0.9 * noise(rng, shape, 8) for _ in range(2)]
@@ -66,7 +88,7 @@ class Polyp:
         wall = self._colon.clearance(points)
         share = smoothstep(-NECK, NECK / 2, wall - own)
         skin = sample(self._skin, x, y)
-        colours = colours + (column(*self._look.colour) * np.exp(-BLOOD * skin[0]) - colours) * share
+        colours = colours + (column(*self._spec.colour) * np.exp(-BLOOD * skin[0]) - colours) * share
         crease = np.exp(-np.abs(wall - own) / 0.1) * (1 - smoothstep(0.1, 0.25, own))
         colours *= np.exp(-column(0.4, 0.62, 0.62) * crease)
         nudges = 0.008 * np.eye(3, dtype=np.float32)[:, :, None]
@@ -78,7 +100,7 @@ class Polyp:
         local = self._axes @ (points - self.centre)
         radius = np.sqrt(dot(local, local))
         x, y = local[:2] * (CHART_ZOOM / np.maximum(radius + local[2], 0.1)) + CHART / 2
-        return (radius - sample(self._swell, x, y)) * min(self._look.radii), x, y
+        return (radius - sample(self._swell, x, y)) * min(self._spec.radii), x, y
 
 
 def _lobes(rng: np.random.Generator, count: int) -> Floats:

@@ -23,6 +23,8 @@ class Tissue:
 
 
 class Scene:
+    """A colon with two polyps, all drawn from one seed."""
+
     def __init__(self, seed: int) -> None:
         shape, texture, first, second = np.random.default_rng(seed).spawn(4)
         self.colon = Colon(shape)
@@ -31,9 +33,11 @@ class Scene:
         self.examined = Polyp(second, EXAMINED, self.colon)
 
     def head_start(self, origin: Floats, rays: Floats) -> Floats:
+        """How far each ray can safely go before ray marching begins."""
         return head_start(self.colon.clearance, origin, rays)
 
     def trace(self, origin: Floats, rays: Floats, start: Floats, pixel_angle: float) -> Tissue:
+        """Ray-march from `start` to the nearest surface. `pixel_angle` sets the texture's detail."""
         depths = march(self.colon.clearance, origin, rays, start)
         # Only the few rays that pass close to a polyp pay for its shape.
         for polyp in (self.glimpsed, self.examined):
@@ -60,4 +64,4 @@ class Scene:
                 )
                 wall = smoothstep(0.8, 1, distance[close])
                 normals[:, close] = unit(own + (normals[:, close] - own) * wall)
-        return Tissue(depths, normals, colours, ripples, share)
+        return Tissue(depths=depths, normals=normals, colours=colours, ripples=ripples, polyp=share)

@@ -20,6 +20,8 @@ PANEL_LEFT = 48
 
 
 class Screen:
+    """Lays out pictures as a video processor does."""
+
     def __init__(self) -> None:
         self._backdrop = np.zeros((HEIGHT, WIDTH, 3), np.uint8)
         for text, baseline, scale, thickness, grey in PANEL:
@@ -30,6 +32,7 @@ class Screen:
         self._octagon = np.clip((from_corner - CORNER) / 2, 0, 1).astype(np.float32)[..., None]
 
     def show(self, picture: Image) -> Image:
+        """The whole screen as RGB, with this picture in its octagonal field of view."""
         screen = self._backdrop.copy()
         field = screen[FIELD_TOP : FIELD_TOP + FIELD_HEIGHT, FIELD_LEFT : FIELD_LEFT + FIELD_WIDTH]
         field[:] = picture * self._octagon

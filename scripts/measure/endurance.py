@@ -38,6 +38,7 @@ HUNG_AFTER = 120  # seconds; then every thread's stack is printed, and it exits
 
 
 def footprint() -> str:
+    """This process's memory and threads, after garbage collection."""
     gc.collect()
     process = psutil.Process()
     return f"{process.memory_info().rss / 1e6:.0f} MB, {process.num_threads()} threads"
@@ -62,6 +63,7 @@ def warped_demos(path: Path) -> Path:
 
 
 def run_live(window: MainWindow, video: Path, hours: float, speed: float) -> None:
+    """Stream the video for `hours` of video time, and print memory and CPU time at even steps."""
     with closing(LoopbackStream(video, speed)) as stream:
         window.go_live(stream.address)
         page = window.page
@@ -91,6 +93,7 @@ def run_live(window: MainWindow, video: Path, hours: float, speed: float) -> Non
 
 
 def run_cycles(window: MainWindow, cycles: int) -> None:
+    """Open, seek and close a replay again and again, and print whether memory or time grows."""
     rng, times = random.Random(0), []
     for cycle in range(1, cycles + 1):
         faulthandler.dump_traceback_later(HUNG_AFTER, exit=True)
@@ -111,6 +114,7 @@ def run_cycles(window: MainWindow, cycles: int) -> None:
 
 
 def main(hours: float = 2, cycles: int = 200, speed: float = 6) -> None:
+    """Run the long procedure at `speed` times life, and then the replay cycles."""
     prepare_process()
     _application = start_application()
     with (

@@ -26,6 +26,7 @@ def eager(network: Segmenter, picture: Image) -> object:
 
 
 def main() -> None:
+    """Print each model's latency on each GPU runtime, beside eager PyTorch's."""
     if (gpu := nvidia.find_gpu()) is None or not torch.cuda.is_available():
         sys.exit("This needs an NVIDIA card that PyTorch can use; `relook doctor` says more.")
     print(f"Please report all of this, with the result of the GPU tests above.\n{gpu}")

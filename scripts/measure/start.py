@@ -28,6 +28,7 @@ main()
 
 
 def main(video: Path, rounds: int = 7) -> None:
+    """Print the median time to the first outline, beside that of importing the libraries alone."""
     with tempfile.TemporaryDirectory() as folder:
         own = dict.fromkeys(("XDG_CONFIG_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), folder)
         env = os.environ | own | {"OPENVINO_TELEMETRY_OPTOUT": "1"}

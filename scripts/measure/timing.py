@@ -8,6 +8,7 @@ SECONDS = 2.0
 
 
 def median_ms(run: Callable[[], object]) -> float:
+    """The median time of a call in milliseconds, over two seconds of them after a warm-up."""
     run()  # the first call sets things up
     times, end = [], perf_counter() + SECONDS
     while (start := perf_counter()) < end:

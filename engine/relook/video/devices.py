@@ -59,6 +59,7 @@ class Mode(NamedTuple):
         return cls(width=int(found[1]), height=int(found[2]), rate=float(found[3]), pixel_format=name)
 
     def __str__(self) -> str:
+        """The mode as `parse` reads it."""
         return f"{self.width}x{self.height}@{self.rate:g}:{self.pixel_format or ''}".rstrip(":")
 
     def options(self) -> dict[str, str]:
