@@ -1,4 +1,4 @@
-# `make run` and `make test` need only Python 3.11+, and set up the rest in .venv.
+# `make run` and `make test` need only Python (docs/install.md has the versions), and set up the rest in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
