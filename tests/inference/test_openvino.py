@@ -33,7 +33,7 @@ def test_a_runtime_that_turns_to_nan_is_replaced_visibly(monkeypatch, caplog):
     assert "not a number" in caplog.text and "took over" in caplog.text
 
 
-def test_int8_needs_no_pictures_and_agrees_with_floats_in_every_lane():
+def test_int8_needs_no_pictures_and_agrees_with_floats_in_every_stream():
     model = load_model("accurate")
     floats, int8 = (
         OpenVinoRuntime(dataclasses.replace(model, int8_ranges=None), 1),

@@ -6,7 +6,7 @@ import pytest
 
 from relook.inference import nvidia, open_checked
 from relook.inference.base import TOLERANCE, RuntimeUnavailableError
-from relook.inference.model import load_model, shipped_models
+from relook.inference.model import load_model, read_model, shipped_models
 from relook.inference.tensorrt_packages import choose_package
 from runtime_fixtures import relative_error
 
@@ -42,3 +42,24 @@ def test_it_answers_rightly_from_another_thread_and_from_the_cache(runtime_name,
         assert relative_error(results[0], results[1]) > 0
         entries.append({path: path.stat().st_mtime_ns for path in runtime_cache.iterdir()})
     assert entries[0] == entries[1]
+
+
+@pytest.mark.parametrize("is_capturable", [True, False])
+def test_torch_gives_every_output_with_a_graph_or_without(
+    many_heads, tmp_path, monkeypatch, caplog, is_capturable
+):
+    torch = pytest.importorskip("torch")
+    if not torch.cuda.is_available():
+        pytest.skip("this build of torch cannot use the GPU")
+    from relook.inference.torch_programs import Program
+    from relook_train.export import export_program
+
+    export_program(many_heads, tmp_path / "heads.pt2")
+    model, run = read_model(tmp_path / "heads.pt2"), Program.forward
+    if not is_capturable:  # reading a value waits for the GPU, which really invalidates a capture
+        monkeypatch.setattr(Program, "forward", lambda self, x: run(self, x + (x.max().item() * 0)))
+    runtime = open_checked("torch", model, gpu_only=True)
+    for example in model.self_check * 3:
+        assert relative_error(runtime.infer(example.picture), example.outputs) < 0.02
+    assert ("No CUDA graph" in caplog.text) != is_capturable
+    assert torch.cuda.current_stream() == torch.cuda.default_stream()

@@ -12,10 +12,10 @@ from onnx.reference import ReferenceEvaluator
 
 from relook.errors import RelookError
 from relook.inference import cache
+from relook.inference.folding import graph_for_tensorrt
 from relook.inference.model import load_model, shipped_models
 from relook.inference.openvino import OpenVinoRuntime
 from relook.inference.tensorrt_engines import compile_engine, parse_network
-from relook.inference.tensorrt_graph import graph_for_tensorrt
 from relook.inference.tensorrt_packages import choose_package
 from runtime_fixtures import HOPPER, TURING, noise_picture, relative_error
 
@@ -133,9 +133,9 @@ def test_a_graph_that_cannot_be_built_gets_one_line_and_no_file(onnx_model, tmp_
 def test_wrong_calls_are_refused(onnx_model, tmp_path):
     model = dataclasses.replace(onnx_model, path=tmp_path / "copy.onnx")
     model.path.write_bytes(model.content)
-    with pytest.raises(RelookError, match="is the model"):
+    with pytest.raises(RelookError, match="would be overwritten"):
         compile_engine(model, model.path)
-    with pytest.raises(RelookError, match="is a folder"):
+    with pytest.raises(RelookError, match="would be overwritten"):
         compile_engine(model, tmp_path)
-    with pytest.raises(RelookError, match=r"no \.pt2 program"):
+    with pytest.raises(RelookError, match=r"only the torch runtime runs a \.pt2"):
         compile_engine(dataclasses.replace(model, content=b"PK"))

@@ -94,9 +94,16 @@ def test_whichever_call_fails_at_the_start_everything_is_freed(trt, onnx_model):
     driver.calls.clear()
     runtime = TensorRtRuntime(onnx_model)
     calls = {index: name for index, name in enumerate(driver.calls) if name != "cuCtxPopCurrent"}
+    capture = driver.calls.index("cuStreamBeginCapture")
     runtime.close()
     for index, name in calls.items():
         driver.calls.clear()
+        if index >= capture:  # a failed capture only costs the graph
+            driver.failing = {index}
+            start_and_check(onnx_model)
+            assert "cuGraphLaunch" not in driver.calls
+            driver.assert_all_freed()
+            continue
         driver.failing = {name} if name == "deserialize_cuda_engine" else {index}  # that one is tried twice
         with pytest.raises(CudaError, match=name) as failure:
             TensorRtRuntime(onnx_model)

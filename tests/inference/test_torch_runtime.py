@@ -107,6 +107,49 @@ def test_a_transformer_runs_as_it_does_in_torch(program):
     torch.testing.assert_close(loaded(pictures), [network(pictures)])
 
 
+def test_a_network_with_operators_that_no_shipped_model_has_runs():
+    class Unusual(torch.nn.Module):
+        def forward(self, pictures):
+            functional = torch.nn.functional
+            small = functional.interpolate(pictures, size=8, mode="bilinear", antialias=True)
+            small = functional.mish(functional.instance_norm(small.roll(1, 2))).cumsum(3).clone()
+            small[:, 0] = small[:, 1].median(1).values[:, None]
+            scores = torch.einsum("bchw,bdhw->bcd", small, small).masked_fill(torch.eye(3) > 0, -torch.inf)
+            picked = small[:, :, torch.arange(0, 8, 2)].topk(2).values
+            return (
+                scores.softmax(2),
+                functional.normalize(picked.flatten(1)),
+                torch.where(small > 0, 1.0, 0.0),
+            )
+
+    pictures, saved = torch.rand(1, 3, 16, 16, generator=torch.Generator().manual_seed(0)), io.BytesIO()
+    torch.export.save(torch.export.export(Unusual(), (pictures,)), saved)
+    loaded = Program(saved.getvalue(), Path(), torch.device("cpu"), torch.float32)
+    torch.testing.assert_close(loaded(pictures), list(Unusual()(pictures)))
+
+
+@pytest.mark.parametrize(
+    "operator",
+    [
+        "aten.save.default",
+        "aten._print.default",
+        "aten._unsafe_index.Tensor",
+        "aten.set_.source_Storage",
+        "aten.sparse_coo_tensor.indices_size",
+        "aten.fbgemm_linear_fp16_weight.default",
+        "aten.segment_reduce.default",
+        "aten.manual_seed.default",
+        "higher_order.cond",
+        "prims.add.default",
+    ],
+)
+def test_an_operator_that_does_more_than_compute_tensors_is_refused(program, operator):
+    with pytest.raises(RelookError, match="could run code"):
+        TorchRuntime(
+            with_json(program, GRAPH, lambda it: last_node(it).update(target=f"torch.ops.{operator}"))
+        )
+
+
 def test_a_program_is_derived_once_and_again_when_damaged_or_stale(
     exports, onnx_model, runtime_cache, monkeypatch
 ):
@@ -217,18 +260,23 @@ class DeferringTorch:
     @contextmanager
     def stream(self, stream, queue=None):
         self.queue = self.pending if queue is None else queue
-        yield
-        self.queue = None
+        try:
+            yield
+        finally:
+            self.queue = None
 
     def graph(self, graph, stream, capture_error_mode):
         assert self.waits and not self.pending, "captured before a finished warm-up"
         return self.stream(stream, self.recorded)
 
 
-def test_on_cuda_a_frame_is_one_replay_and_one_wait(onnx_model):
+@pytest.mark.parametrize("is_capturable", [True, False])
+def test_on_cuda_a_frame_is_one_wait_with_a_graph_or_without(onnx_model, caplog, is_capturable):
     fake = DeferringTorch()
 
     def network(pictures):
+        if fake.queue is fake.recorded and not is_capturable:
+            raise RuntimeError("operation not permitted when stream is capturing")
         logits = fake.zeros((1, *onnx_model.output_shapes["logits"]), np.float32)
         fake.queue.append(lambda: np.copyto(logits.numpy(), answer(onnx_model, pictures.numpy())["logits"]))
         return [logits]
@@ -237,7 +285,8 @@ def test_on_cuda_a_frame_is_one_replay_and_one_wait(onnx_model):
     fake.waits = 0
     results = [run(flat_picture(onnx_model, level))[0].numpy().copy() for level in (10, 20)]
     assert [np.unique(result).tolist() for result in results] == [[10], [20]]
-    assert (len(fake.recorded), fake.waits) == (3, 2)
+    assert (len(fake.recorded), fake.waits) == (3 if is_capturable else 1, 2)
+    assert ("No CUDA graph" in caplog.text) != is_capturable
 
 
 @pytest.mark.parametrize("spoil", [1, 0], ids=["right", "wrong"])

@@ -22,7 +22,7 @@ DICE_ALLOWANCE = 0.003
 
 
 def int8_ranges(model: Model, data: Split) -> Floats | None:
-    """From training pictures. None if they cost validation Dice, or add false outlines."""
+    """A segmenter's ranges on training pictures; None if they cost validation Dice or add false outlines."""
     ranges = _measure(model, data.training[:: max(len(data.training) // PICTURES, 1)])
     if ranges is None:
         stderr.print(f"{model.name} has no linear layers, so INT8 would gain nothing.")
@@ -43,7 +43,7 @@ def _measure(model: Model, samples: list[Sample]) -> Floats | None:
     folded, core = in_fp32(model), import_openvino().Core()
     if not (inputs := [layer.input[0] for layer in linear_layers(folded)]):
         return None
-    graph = core.read_model(folded.serialised())
+    graph = core.read_model(folded.serialise())
     graph.add_outputs(inputs)
     compiled, seen = core.compile_model(graph, "CPU"), []
     for sample in track(samples, "Calibrating", console=stderr, transient=True):
@@ -56,6 +56,7 @@ def _measure(model: Model, samples: list[Sample]) -> Floats | None:
 
 
 def _validate(model: Model, samples: list[Sample]) -> tuple[float, float]:
+    """Mean Dice on polyps, and the share of polyp-free pictures that get an outline."""
     with closing(OpenVinoRuntime(model)) as runtime:
         known = (sample.read() for sample in samples if sample.labels is not Labels.POLYP_SOMEWHERE)
         frames = [FrameScore.of(outline_still(runtime, screen), truth) for screen, truth in known]

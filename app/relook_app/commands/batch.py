@@ -16,8 +16,7 @@ from relook.inference.failover import RuntimeSpec
 class Batch:
     """Reports each failed input, and remembers whether there was any."""
 
-    def __init__(self) -> None:
-        self.succeeded = True
+    succeeded = True
 
     def fail(self, message: str) -> None:
         """Print why an input failed."""

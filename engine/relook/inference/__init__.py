@@ -1,4 +1,4 @@
-"""Choosing a runtime. Each one's libraries are imported only when it is tried."""
+"""Choose a runtime for a model. Each one's libraries are imported only when it is tried."""
 
 import logging
 
@@ -6,6 +6,9 @@ from relook.errors import RelookError
 from relook.inference import nvidia
 from relook.inference.base import Runtime, RuntimeUnavailableError, WrongAnswerError, self_check
 from relook.inference.model import Model
+from relook.inference.openvino import OpenVinoRuntime
+from relook.inference.tensorrt import TensorRtRuntime
+from relook.inference.torch import TorchRuntime
 
 __all__ = ["RUNTIMES", "Runtime", "open_runtime"]
 
@@ -27,38 +30,29 @@ def open_runtime(model: Model, name: str = "auto", threads: int = 0, streams: in
 def open_first(
     model: Model, candidates: tuple[str, ...], threads: int, streams: int, name: str = ""
 ) -> Runtime:
-    """`name` is what the user asked for."""
-    passed_over = []
-    for candidate in candidates:
-        try:
-            # On a CPU, torch is slower than OpenVINO: it runs there only if named, or if nothing else can.
-            runtime = open_checked(
-                candidate, model, threads, streams, gpu_only=candidate not in (name, candidates[-1])
-            )
-        except (RuntimeUnavailableError, WrongAnswerError) as error:
-            if candidate == candidates[-1] or (
-                candidate == name and isinstance(error, RuntimeUnavailableError)
-            ):
-                raise
-            passed_over.append(str(error))
-            continue
-        for reason in passed_over:
-            log.warning("Using %s instead: %s", candidate, reason)
-        if name == "auto" and (candidate == "openvino" or runtime.device == "CPU") and nvidia.has_card():
-            log.warning("An NVIDIA card is present but unused; `relook doctor` says why.")
-        return runtime
-    raise AssertionError("the last candidate returns or raises")
+    """The first candidate that starts and passes the self-check. `name` is what the user asked for."""
+    candidate, *others = candidates
+    try:
+        # On a CPU, torch is slower than OpenVINO: it runs there only if named, or if nothing else can.
+        runtime = open_checked(
+            candidate, model, threads, streams, gpu_only=bool(others) and candidate != name
+        )
+    except (RuntimeUnavailableError, WrongAnswerError) as error:
+        if not others or (candidate == name and isinstance(error, RuntimeUnavailableError)):
+            raise
+        runtime = open_first(model, tuple(others), threads, streams)
+        log.warning("Using %s instead: %s", runtime.name, error)
+    if name == "auto" and (runtime.name == "openvino" or runtime.device == "CPU") and nvidia.has_card():
+        log.warning("An NVIDIA card is present but unused; `relook doctor` says why.")
+    return runtime
 
 
 def candidates_for(model: Model, name: str) -> tuple[str, ...]:
+    """The runtimes to try in order: the named one, and then those that could stand in for it here."""
     if name not in ("auto", *RUNTIMES):
         raise RelookError(f"{name}: no such runtime; choose auto, {', '.join(RUNTIMES)}")
-    if model.is_program:
-        if name not in ("auto", "torch"):
-            raise RelookError(f"{model.path}: only the torch runtime runs a .pt2 program")
-        return ("torch",)
     # torch takes seconds to import, only to find that there is no GPU.
-    usable = RUNTIMES if nvidia.has_driver() else ("openvino",)
+    usable = ("torch",) if model.is_program else RUNTIMES if nvidia.has_driver() else ("openvino",)
     if name == "auto":
         return usable
     return (name, *(other for other in RUNTIMES[RUNTIMES.index(name) + 1 :] if other in usable))
@@ -68,16 +62,10 @@ def open_checked(
     name: str, model: Model, threads: int = 0, streams: int = 1, gpu_only: bool = False
 ) -> Runtime:
     """This runtime and no other, once it has passed the self-check. `gpu_only` keeps torch off the CPU."""
-    if name == "tensorrt":
-        from relook.inference.tensorrt import TensorRtRuntime
-
-        return _checked(TensorRtRuntime(model))
     if name == "torch":
-        from relook.inference.torch import TorchRuntime
-
         return _checked(TorchRuntime(model, threads, gpu_only))
-    from relook.inference.openvino import OpenVinoRuntime
-
+    if name == "tensorrt":
+        return _checked(TensorRtRuntime(model))
     try:
         return _checked(OpenVinoRuntime(model, threads, streams))
     except WrongAnswerError:  # bf16 is too coarse for some networks, a trained ResNet-50 among them

@@ -32,6 +32,7 @@ class Runtime(ABC):
     streams = 1
 
     def __init__(self, model: Model) -> None:
+        """Subclasses prepare the model here, and raise `RuntimeUnavailableError` if they cannot."""
         self.model = model
 
     @abstractmethod
@@ -49,7 +50,14 @@ class Runtime(ABC):
         """Free what the garbage collector cannot."""
 
     def __str__(self) -> str:
+        """The model, runtime, precision and device, as messages and reports give them."""
         return f"{self.model.name} on {self.name} ({self.precision}, {self.device})"
+
+
+def require_onnx(model: Model) -> None:
+    """Refuse a .pt2 program, for the runtimes that take only an ONNX graph."""
+    if model.is_program:
+        raise RuntimeUnavailableError(f"{model.path}: only the torch runtime runs a .pt2 program")
 
 
 def self_check(runtime: Runtime) -> None:
@@ -72,5 +80,5 @@ def _rms(values: Floats) -> float:
 
 
 def cache_folder() -> Path:
-    """Holds only what can be derived again from a model."""
+    """The folder for what can be derived again from a model."""
     return platformdirs.user_cache_path("relook", appauthor=False)

@@ -14,12 +14,13 @@ log = logging.getLogger(__name__)
 
 
 def entry_path(model: Model, suffix: str, *made_for: str) -> Path:
-    """`made_for` is everything besides the model that the entry is only good for."""
+    """Where an entry lies. `made_for` is all else that it depends on, such as a version or a card."""
     stem = "-".join(re.sub(r"[^\w.]+", "_", part) for part in (model.digest, *made_for))
     return cache_folder() / f"{stem}{suffix}"
 
 
 def read_entry(path: Path) -> bytes | None:
+    """The entry, or None if it is missing or damaged."""
     try:
         content = path.read_bytes()
         return content if _checksum_path(path).read_bytes() == _checksum(content) else None
@@ -28,13 +29,14 @@ def read_entry(path: Path) -> bytes | None:
 
 
 def write_entry(path: Path, content: bytes) -> None:
+    """Store an entry with its checksum."""
     for target, data in ((path, content), (_checksum_path(path), _checksum(content))):
         with written_whole(target) as partial:
             partial.write_bytes(data)
 
 
-def keep_entry(path: Path, content: bytes) -> None:
-    """A cache that cannot be written costs time at the next start, and should not stop this one."""
+def try_write_entry(path: Path, content: bytes) -> None:
+    """Store an entry, or only warn: an unwritable cache costs time at the next start, but stops nothing."""
     try:
         write_entry(path, content)
     except OSError as error:
@@ -42,6 +44,7 @@ def keep_entry(path: Path, content: bytes) -> None:
 
 
 def keep_newest(suffix: str, count: int) -> None:
+    """Delete all but the newest `count` entries of one kind."""
     with suppress(OSError):
         for path in sorted(cache_folder().glob(f"*{suffix}"), key=lambda path: -path.stat().st_mtime)[count:]:
             path.unlink()

@@ -17,6 +17,7 @@ class CudaError(RuntimeUnavailableError):
     """The GPU refused or failed a call."""
 
     def __init__(self, cause: str) -> None:
+        """Add the remedy to the cause."""
         super().__init__(f"{cause}; check the card with nvidia-smi, or use --runtime openvino")
 
 
@@ -49,7 +50,7 @@ class Stream:
 
     @contextmanager
     def current(self) -> Iterator[None]:
-        """A context belongs to the thread that pushed it, and any thread may be calling."""
+        """Make the CUDA context current on the calling thread, whichever that is."""
         self._call("cuCtxPushCurrent", self._context)
         try:
             yield
@@ -57,6 +58,7 @@ class Stream:
             self._driver.cuCtxPopCurrent()
 
     def allocate(self, shape: tuple[int, ...], dtype: npt.DTypeLike) -> Buffer:
+        """A buffer for one tensor, zeroed on the host."""
         size = math.prod(shape) * np.dtype(dtype).itemsize
         pinned = self._call("cuMemHostAlloc", size, 0)
         self.on_close(self._driver.cuMemFreeHost, pinned)
@@ -67,11 +69,13 @@ class Stream:
         return Buffer(host, int(device))
 
     def upload(self, buffer: Buffer) -> None:
+        """Enqueue a copy from the host to the GPU."""
         self._call(
             "cuMemcpyHtoDAsync", buffer.device, buffer.host.ctypes.data, buffer.host.nbytes, self.handle
         )
 
     def download(self, buffer: Buffer) -> None:
+        """Enqueue a copy from the GPU to the host."""
         self._call(
             "cuMemcpyDtoHAsync", buffer.host.ctypes.data, buffer.device, buffer.host.nbytes, self.handle
         )
@@ -92,14 +96,15 @@ class Stream:
         return lambda: self._call("cuGraphLaunch", executable, self.handle)
 
     def synchronize(self) -> None:
+        """Wait until all that was enqueued has run."""
         self._call("cuStreamSynchronize", self.handle)
 
     def on_close(self, free: Callable[..., object], *arguments: object) -> None:
-        """The last thing made is freed first, once the GPU is idle."""
+        """Have `close` call this once the GPU is idle. The last thing made is freed first."""
         self._made.callback(free, *arguments)
 
     def close(self) -> None:
-        """No status is checked: after a fault on the GPU every call fails, and the rest must still go."""
+        """Free everything. No status is checked, since after a fault on the GPU every call fails."""
         self._driver.cuCtxPushCurrent(self._context)
         self._driver.cuStreamSynchronize(self.handle)
         self._made.close()

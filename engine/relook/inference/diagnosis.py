@@ -11,6 +11,8 @@ from relook.inference.model import Model
 
 @dataclass(frozen=True)
 class Check:
+    """One line of the diagnosis, with what to do if it failed."""
+
     subject: str
     ok: bool
     detail: str
@@ -19,14 +21,11 @@ class Check:
 
 def diagnose_runtimes(model: Model) -> list[Check]:
     """The card, then each runtime. Opening one may first build its engine or program."""
-    return [_check_card(), *(_check_runtime(name, model) for name in RUNTIMES)]
-
-
-def _check_card() -> Check:
     try:
-        return Check("NVIDIA GPU", True, str(nvidia.require_gpu()))
+        card = Check("NVIDIA GPU", True, str(nvidia.require_gpu()))
     except RelookError as error:
-        return _failed("NVIDIA GPU", error)
+        card = _failed("NVIDIA GPU", error)
+    return [card, *(_check_runtime(name, model) for name in RUNTIMES)]
 
 
 def _check_runtime(name: str, model: Model) -> Check:

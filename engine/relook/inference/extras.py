@@ -7,10 +7,12 @@ from relook.inference.base import RuntimeUnavailableError
 
 
 def install_remedy(extra: str) -> str:
+    """The command that installs one of Relook's extras, or with none Relook itself."""
     return "in the checkout, run: pip install " + (f'".[{extra}]"' if extra else ".")
 
 
 def import_extra(module: str, extra: str = "") -> ModuleType:
+    """Import a module, or raise `RuntimeUnavailableError` that names the extra to install."""
     try:
         return importlib.import_module(module)
     except (ImportError, OSError) as error:
@@ -19,6 +21,6 @@ def import_extra(module: str, extra: str = "") -> ModuleType:
         raise RuntimeUnavailableError(f"{module} {cause}; {install_remedy(extra)}") from error
 
 
-def first_line(complaint: object) -> str:
-    """Their errors run to many lines, and ours are one."""
-    return str(complaint).strip().partition("\n")[0]
+def first_line(error: object) -> str:
+    """The first line of a library's error, since ours are one line long."""
+    return str(error).strip().partition("\n")[0]

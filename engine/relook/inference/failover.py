@@ -14,19 +14,22 @@ from relook.inference.extras import first_line
 from relook.inference.model import Model, Outputs, load_model
 
 SMALL_MODEL = 16e6  # bytes
-MOST_LANES = 8
+MAX_STREAMS = 8  # pictures that a CPU runtime takes at once
 
 log = logging.getLogger(__name__)
 
 
 class RuntimeSpec(NamedTuple):
-    """The model `auto` is `accurate` where a GPU runs it, and `fast` elsewhere."""
+    """A segmenter and a runtime by name, which can be sent to another process and opened there.
+
+    The model `auto` is `accurate` where a GPU runs it, and `fast` elsewhere.
+    """
 
     model: str | Path = "auto"
     runtime: str = "auto"
 
     def open(self, threads: int | None = None, for_latency: bool = False) -> Runtime:
-        """Without `threads`, a CPU runtime leaves room for decoding.
+        """Load the model and start its runtime. Without `threads`, a CPU runtime leaves room for decoding.
 
         Threads that each take a picture get through more than threads that share one, so they share only
         `for_latency`.
@@ -39,13 +42,13 @@ class RuntimeSpec(NamedTuple):
             opened.close()
             name = opened.name
         model = load_model("fast" if self.model == "auto" else self.model)
-        threads = threads or threads_beside_decoding(model)
-        streams = 1 if for_latency else min(threads, MOST_LANES)
+        threads = threads or default_threads(model)
+        streams = 1 if for_latency else min(threads, MAX_STREAMS)
         return Failover(open_runtime(model, name, threads, streams), threads)
 
 
-def threads_beside_decoding(model: Model) -> int:
-    """A small network gains less from the last core, or a fifth one, than the decoder does."""
+def default_threads(model: Model) -> int:
+    """How many threads the network gets. A small one gains less from the last core than the decoder does."""
     return min(max(usable_cores() - 1, 1), 4) if len(model.content) < SMALL_MODEL else usable_cores()
 
 
@@ -53,11 +56,13 @@ class Failover(Runtime):
     """A runtime that fails gives way to the next, or if it is the last, to a fresh one of its kind."""
 
     def __init__(self, first: Runtime, threads: int) -> None:
+        """`threads` is for a replacement that runs on the CPU."""
         super().__init__(first.model)
         self.streams, self._threads, self._replacing = first.streams, threads, threading.Lock()
         self._adopt(first)
 
     def infer(self, picture: Image) -> Outputs:
+        """Run the picture, and if that fails, run it again on a replacement."""
         runtime = self._current
         try:
             return runtime.infer_checked(picture)
@@ -73,10 +78,10 @@ class Failover(Runtime):
         log.warning("%s failed (%s), and %s took over.", runtime.name, cause, self._current)
         return outputs
 
-    def infer_checked(self, picture: Image) -> Outputs:
-        return self.infer(picture)
+    infer_checked = infer
 
     def close(self) -> None:
+        """Close the runtime that is in use."""
         self._current.close()
 
     def _adopt(self, runtime: Runtime) -> None:

@@ -15,11 +15,14 @@ DRIVER_REMEDY = "install NVIDIA's driver, version 580 or newer, and restart"
 
 @dataclass(frozen=True)
 class Gpu:
+    """An NVIDIA card and its driver."""
+
     name: str
     capability: tuple[int, int]
     cuda: tuple[int, int]  # the newest CUDA that its driver runs
 
     def __str__(self) -> str:
+        """The card as `relook doctor` shows it."""
         return "{}, compute capability {}.{}, driver for CUDA {}.{}".format(
             self.name, *self.capability, *self.cuda
         )
@@ -48,6 +51,7 @@ def find_gpu() -> Gpu | None:
 
 
 def require_gpu() -> Gpu:
+    """The card, or `RuntimeUnavailableError` that says whether it or its driver is missing."""
     if gpu := find_gpu():
         return gpu
     if has_card():
@@ -56,10 +60,11 @@ def require_gpu() -> Gpu:
 
 
 def has_driver() -> bool:
+    """Whether an NVIDIA card can be used."""
     return find_gpu() is not None
 
 
 def has_card() -> bool:
-    """Linux lists a card even when its driver is missing."""
+    """Whether an NVIDIA card is fitted. Linux lists one even when its driver is missing."""
     vendors = Path("/sys/bus/pci/devices").glob("*/vendor")
     return has_driver() or any(vendor.read_text().strip() == PCI_VENDOR for vendor in vendors)

@@ -12,7 +12,7 @@ from typing import Any
 
 from relook.arrays import Image
 from relook.inference import cache
-from relook.inference.base import Runtime, RuntimeUnavailableError
+from relook.inference.base import Runtime, RuntimeUnavailableError, require_onnx
 from relook.inference.extras import import_extra
 from relook.inference.model import Model, Outputs
 
@@ -23,18 +23,20 @@ HAS_QUICK_INT8 = platform.machine().lower() in ("x86_64", "amd64")
 
 
 def import_openvino() -> ModuleType:
+    """Import OpenVINO with its usage reports switched off."""
     os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # or the import sends a usage event
     return import_extra("openvino")
 
 
 class OpenVinoRuntime(Runtime):
+    """Runs a model on the CPU, in INT8 if it has ranges for that, and else in what the CPU does best."""
+
     name = "openvino"
 
     def __init__(self, model: Model, threads: int = 0, streams: int = 1, exact: bool = False) -> None:
         """`threads` of 0 takes every core. They are shared out among the streams. `exact` keeps to FP32."""
         super().__init__(model)
-        if model.is_program:
-            raise RuntimeUnavailableError(f"{model.path}: only the torch runtime runs a .pt2 program")
+        require_onnx(model)
         self._core = import_openvino().Core()
         self.device, self.streams = self._core.get_property("CPU", "FULL_DEVICE_NAME").strip(), streams
         self._is_int8 = model.int8_ranges is not None and HAS_QUICK_INT8 and not exact
@@ -45,21 +47,22 @@ class OpenVinoRuntime(Runtime):
             raise RuntimeUnavailableError(f"{model.path}: OpenVINO cannot compile this model") from error
         precision = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
         self.precision = "int8" if self._is_int8 else {"f32": "fp32", "f16": "fp16"}.get(precision, precision)
-        self._output_names = list(model.output_shapes)
         self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for _ in range(streams):
             self._idle.put(compiled.create_infer_request())
 
     def infer(self, picture: Image) -> Outputs:
+        """Run the picture on an idle stream, or wait for one."""
         request = self._idle.get()
         try:
             request.get_input_tensor().data[0] = picture
-            results = request.infer()
-            return {name: results[name][0] for name in self._output_names}
+            results = request.infer()  # copies, which the caller may keep
+            return {name: results[name][0] for name in self.model.output_shapes}
         finally:
             self._idle.put(request)
 
     def _cached_or_compiled(self, settings: dict[str, Any]) -> Any:
+        """OpenVINO's own cache is not used: it would need the INT8 graph derived again at each start."""
         kernels = os.environ.get("ONEDNN_MAX_CPU_ISA", "")
         ranges = self.model.int8_ranges
         arithmetic = settings.get("INFERENCE_PRECISION_HINT", "float")
@@ -80,7 +83,7 @@ class OpenVinoRuntime(Runtime):
             lambda given: self._core.compile_model(graph, "CPU", given), settings
         )
         compiled.export_model(blob := io.BytesIO())
-        cache.keep_entry(path, blob.getvalue())
+        cache.try_write_entry(path, blob.getvalue())
         cache.keep_newest(".blob", KEPT_BLOBS)
         return compiled
 

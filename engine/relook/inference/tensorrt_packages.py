@@ -1,7 +1,8 @@
-"""NVIDIA's two TensorRT packages: which one serves a card, and what it complains of."""
+"""NVIDIA's two TensorRT packages: which one serves a card, and the errors that it logs."""
 
 import logging
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -19,6 +20,8 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, eq=False)
 class Package:
+    """An imported TensorRT package, with its logger."""
+
     name: str  # of Relook's extra too
     api: Any  # the module
     logger: Any
@@ -26,10 +29,11 @@ class Package:
 
     @property
     def is_rtx(self) -> bool:
+        """Whether this is TensorRT for RTX, whose API has a few more steps."""
         return self.name == "tensorrt-rtx"
 
-    def complaint(self) -> str:
-        """A failed call only returns None or False. Its cause is the first error logged since the last."""
+    def last_error(self) -> str:
+        """Why a call returned None or False: the first error that was logged since this was last asked."""
         cause = first_line(self.errors[0]) if self.errors else "no reason given"
         self.errors.clear()
         return cause
@@ -37,13 +41,9 @@ class Package:
 
 def extra_for(gpu: Gpu) -> str | None:
     """The package to install for this card; None if it is too old for either."""
-    return (
-        "tensorrt-rtx"
-        if gpu.capability in RTX_CAPABILITIES
-        else "tensorrt"
-        if gpu.capability >= TURING
-        else None
-    )
+    if gpu.capability in RTX_CAPABILITIES:
+        return "tensorrt-rtx"
+    return "tensorrt" if gpu.capability >= TURING else None
 
 
 def choose_package(gpu: Gpu | None) -> Package:
@@ -54,20 +54,16 @@ def choose_package(gpu: Gpu | None) -> Package:
         raise RuntimeUnavailableError(
             f"the {gpu.name} is too old for TensorRT; use --runtime torch or openvino"
         )
-    if best == "tensorrt":
-        try:
-            return _load("tensorrt")
-        except RuntimeUnavailableError as error:
+    try:
+        return _load(best)
+    except RuntimeUnavailableError as error:
+        if best == "tensorrt":
             raise RuntimeUnavailableError(
                 f"tensorrt-rtx does not serve the {gpu.name}, and {error}"
             ) from error
-    try:
-        return _load("tensorrt-rtx")
-    except RuntimeUnavailableError as preferred:
-        try:
+        with suppress(RuntimeUnavailableError):
             return _load("tensorrt")
-        except RuntimeUnavailableError:
-            raise preferred from None
+        raise
 
 
 def _load(name: str) -> Package:
@@ -88,4 +84,4 @@ def _with_logger(name: str, api: Any) -> Package:
                 errors.append(message)
             log.debug("%s: %s", name, message)
 
-    return Package(name, api, Logger(), errors)
+    return Package(name=name, api=api, logger=Logger(), errors=errors)

@@ -5,11 +5,9 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, cast
 
 from relook.arrays import Image
 from relook.errors import RelookError
@@ -24,6 +22,8 @@ log = logging.getLogger(__name__)
 
 
 class TorchRuntime(Runtime):
+    """Runs a .pt2 program. For an ONNX model it first makes one, and caches it."""
+
     name = "torch"
 
     def __init__(self, model: Model, threads: int = 0, gpu_only: bool = False) -> None:
@@ -50,9 +50,10 @@ class TorchRuntime(Runtime):
                 if threads:
                     torch.set_num_threads(threads)
                 program = Program(content, model.path, torch.device("cpu"), torch.float32)
-                self._run = lambda picture: program(torch.from_numpy(np.array(picture))[None])
+                self._run = lambda picture: program(torch.from_numpy(picture.copy())[None])
 
     def infer(self, picture: Image) -> Outputs:
+        """Run the picture, and wait for its outputs."""
         if self._run is None:
             raise RelookError("the torch runtime is closed")
         with self._failures_as_one_line():
@@ -60,6 +61,7 @@ class TorchRuntime(Runtime):
             return {name: tensor.numpy()[0].copy() for name, tensor in tensors}
 
     def close(self) -> None:
+        """Let go of the weights and buffers."""
         self._run = None
 
     @contextmanager
@@ -73,7 +75,7 @@ class TorchRuntime(Runtime):
 
 
 class _CapturedProgram:
-    """The copy in, the program and the copy out, as one CUDA graph."""
+    """The copy in, the program and the copies out, as one CUDA graph if they can be captured."""
 
     def __init__(self, torch: Any, program: Any, model: Model) -> None:
         self._cuda, self._program = torch.cuda, program  # the graph reads the program's weights in place
@@ -83,20 +85,34 @@ class _CapturedProgram:
             for shape in model.output_shapes.values()
         ]
         self._on_device = torch.empty_like(self._input, device="cuda:0")
-        self._stream, self._graph = torch.cuda.Stream(0), torch.cuda.CUDAGraph()
+        self._stream, self._graph = torch.cuda.Stream(0), cast(Any, None)
 
         torch.cuda.synchronize(0)  # the weights went up on another stream
-        with torch.cuda.stream(self._stream):
-            for _ in range(WARM_UP_RUNS):  # the libraries do set-up at first that a capture forbids
+        for _ in range(WARM_UP_RUNS):  # the libraries do set-up at first that a capture forbids
+            self(model.self_check[0].picture)
+        try:
+            # A failed capture leaves its stream current, which the outer block undoes.
+            with (
+                torch.cuda.stream(self._stream),
+                torch.cuda.graph(
+                    graph := torch.cuda.CUDAGraph(), stream=self._stream, capture_error_mode="thread_local"
+                ),
+            ):
                 self._enqueue()
-        self._stream.synchronize()
-        with torch.cuda.graph(self._graph, stream=self._stream, capture_error_mode="thread_local"):
-            self._enqueue()
+            self._graph = graph
+        except RuntimeError as error:
+            log.warning(
+                "No CUDA graph could be captured (%s), so each frame takes longer.", first_line(error)
+            )
+            # CUDA keeps the error for the next kernel launch to report, so spend it on a run of no account.
+            with suppress(RuntimeError):
+                self(model.self_check[0].picture)
 
     def __call__(self, picture: Image) -> list[Any]:
+        """The pinned outputs, which the next call overwrites."""
         self._input.numpy()[0] = picture
         with self._cuda.stream(self._stream):
-            self._graph.replay()
+            (self._graph.replay if self._graph else self._enqueue)()
         self._stream.synchronize()
         return self._outputs
 
@@ -108,7 +124,7 @@ class _CapturedProgram:
 
 
 def _derived_program(model: Model, torch_version: str) -> bytes:
-    """Made in a process of its own, because the engine does not import the training code."""
+    """The .pt2 program of an ONNX model. Another process makes it, as the engine imports no training code."""
     path = cache.entry_path(model, ".pt2", "torch", torch_version)
     if cached := cache.read_entry(path):
         return cached
@@ -127,5 +143,5 @@ def _derived_program(model: Model, torch_version: str) -> bytes:
         content = out.read_bytes()
     if model.path.read_bytes() != model.content:  # or another model's program would be cached as this one's
         raise RuntimeUnavailableError(f"{model.path}: it has changed since it was loaded; start again")
-    cache.keep_entry(path, content)
+    cache.try_write_entry(path, content)
     return content

@@ -1,8 +1,9 @@
-"""Running a .pt2 program without running any code from its file.
+"""Run a .pt2 program without running any code from its file.
 
 `torch.export.load` unpickles sample inputs and weights, evaluates shape expressions, loads compiled
-libraries, and pastes names and guards from the file into Python source. So it is not used. The graph is
-JSON and the weights are raw bytes; they are read here, and only known tensor operations are called.
+libraries, and pastes names and guards from the file into Python source. It has no safe mode, so it is not
+used. The graph is JSON and the weights are raw bytes. They are read here, and only ATen's operators on
+tensors are called. Those are told by their schemas, so a network with a new one needs no change here.
 """
 
 import io
@@ -26,22 +27,27 @@ PLAIN_PARTS = re.compile(
     r"|data/weights/(weight_\d+|model_weights_config\.json)"
     r"|data/constants/(tensor_\d+|model_constants_config\.json)"
 )
-# Not all of ATen: it also has operations that read and write files, or skip bounds checks.
-OPERATIONS = re.compile(
-    r"torch\.ops\.aten\.((?:"
-    r"add|sub|mul|div|neg|pow|sqrt|rsqrt|exp|clamp|sum|mean|amax|matmul|bmm|linear|conv2d|conv_transpose2d"
-    r"|batch_norm|layer_norm|group_norm|rms_norm|dropout|softmax|scaled_dot_product_attention"
-    r"|relu|relu6|prelu|gelu|silu|sigmoid|tanh|hardtanh|hardswish|hardsigmoid"
-    r"|avg_pool2d|max_pool2d|adaptive_avg_pool2d|upsample_(?:nearest|bilinear|bicubic)2d|pixel_shuffle|pad"
-    r"|to|alias|clone|contiguous|view|reshape|flatten|unflatten|permute|transpose|squeeze|unsqueeze|expand"
-    r"|slice|select|cat|stack|chunk|split|split_with_sizes|unbind"
-    r")_?)\.([A-Za-z]\w*)"
+# Any public ATen operator that returns tensors may be called, but for these families. They reach files, skip
+# bounds checks, swap a tensor's storage, or take raw indices and pointers on trust.
+UNSAFE_OPERATORS = re.compile(
+    r"file|unsafe|sparse|nested|quantized|fbgemm|mkldnn|cudnn|miopen|backward|^set|resize|shallow_copy"
 )
-# It asserts the device and type that the program was exported with, which are ours to change.
+# Assertions about the device and type that the program was exported with, which are ours to change.
 SKIPPED = "torch.ops.aten._assert_tensor_metadata.default"
-DTYPES = {1: torch.uint8, 4: torch.int32, 5: torch.int64, 6: torch.float16, 7: torch.float32, 12: torch.bool}
+DTYPES = {
+    1: torch.uint8,
+    2: torch.int8,
+    3: torch.int16,
+    4: torch.int32,
+    5: torch.int64,
+    6: torch.float16,
+    7: torch.float32,
+    8: torch.float64,
+    12: torch.bool,
+    13: torch.bfloat16,
+}
 MEMORY_FORMATS = {1: torch.contiguous_format, 2: torch.channels_last, 4: torch.preserve_format}
-LITERALS = ("as_int", "as_ints", "as_float", "as_floats", "as_bool", "as_bools", "as_string")
+LITERALS = ("as_int", "as_ints", "as_floats", "as_bool", "as_bools", "as_string", "as_strings")
 
 Tensors = dict[str, torch.Tensor]
 Argument = Callable[[Tensors], Any]
@@ -49,15 +55,19 @@ Argument = Callable[[Tensors], Any]
 
 @dataclass(frozen=True)
 class Step:
-    operation: Callable[..., Any]
+    """One node of the graph: an operator, its arguments by name, and the names of its results."""
+
+    operator: Callable[..., Any]
     arguments: dict[str, Argument]
     results: list[str]
 
 
-class Program:
-    """The program in `content`, on `device`, computing in `dtype` wherever it was exported in FP16."""
+class Program(torch.nn.Module):
+    """An interpreter for the graph in a .pt2 file."""
 
     def __init__(self, content: bytes, path: Path, device: torch.device, dtype: torch.dtype) -> None:
+        """Read `content` onto `device`, to compute in `dtype` wherever it was exported in FP16."""
+        super().__init__()
         self._path, self._device, self.dtype = path, device, dtype
         self._dtypes = {code: dtype if kind is torch.float16 else kind for code, kind in DTYPES.items()}
         try:
@@ -67,10 +77,11 @@ class Program:
         except (zipfile.BadZipFile, LookupError, TypeError, ValueError, AttributeError) as error:
             raise self._refusal("the program is damaged") from error
 
-    def __call__(self, pictures: torch.Tensor) -> list[torch.Tensor]:
+    def forward(self, pictures: torch.Tensor) -> list[torch.Tensor]:
+        """The network's outputs for a batch of pictures, in its own order."""
         tensors = {**self._weights, self._input: pictures}
         for step in self._steps:
-            result = step.operation(**{name: get(tensors) for name, get in step.arguments.items()})
+            result = step.operator(**{name: get(tensors) for name, get in step.arguments.items()})
             results = [result] if isinstance(result, torch.Tensor) else result
             tensors.update(zip(step.results, results, strict=True))
         return [tensors[name] for name in self._outputs]
@@ -111,33 +122,52 @@ class Program:
         return tensors
 
     def _step(self, node: dict[str, Any]) -> Step:
-        if not (known := OPERATIONS.fullmatch(node["target"])):
+        if (operator := _safe_operator(node["target"])) is None:
             raise self._unsafe(f"a call of {node['target']!r}")
-        operation = getattr(getattr(torch.ops.aten, known[1]), known[2])
         arguments = {entry["name"]: self._argument(*_only_entry(entry["arg"])) for entry in node["inputs"]}
-        return Step(operation, arguments, _names(node["outputs"]))
+        return Step(operator=operator, arguments=arguments, results=_names(node["outputs"]))
 
     def _argument(self, kind: str, value: Any) -> Argument:
+        """A call that gives an argument's value, from the tensors that have been computed so far."""
         if kind == "as_tensor":
             return lambda tensors: tensors[value["name"]]
-        if kind == "as_tensors":
-            return lambda tensors: [tensors[each["name"]] for each in value]
-        fixed = {"as_none": None, "as_device": self._device, "as_layout": torch.strided}
-        if kind in fixed:
-            value = fixed[kind]
-        elif kind == "as_scalar_type":
-            value = self._dtypes[value]
-        elif kind == "as_memory_format":
-            value = MEMORY_FORMATS[value]
-        elif kind not in LITERALS:
+        if kind in ("as_tensors", "as_optional_tensors"):
+            names = [each.get("as_tensor", each).get("name") for each in value]
+            return lambda tensors: [name and tensors[name] for name in names]
+        constants: dict[str, Callable[[], Any]] = dict.fromkeys(LITERALS, lambda: value) | {
+            "as_none": lambda: None,
+            "as_float": lambda: float(value),  # infinity is stored as text
+            "as_device": lambda: self._device,
+            "as_layout": lambda: torch.strided,
+            "as_scalar_type": lambda: self._dtypes[value],
+            "as_memory_format": lambda: MEMORY_FORMATS[value],
+        }
+        if kind not in constants:
             raise self._unsafe(f"an argument of the kind {kind!r}")
-        return lambda _: value
+        return lambda _: constants[kind]()
 
     def _unsafe(self, part: str) -> RuntimeUnavailableError:
         return self._refusal(f"refused, because it holds {part}, which could run code")
 
     def _refusal(self, cause: str) -> RuntimeUnavailableError:
         return RuntimeUnavailableError(f"{self._path}: {cause}; make one with `relook-train export`")
+
+
+def _safe_operator(target: str) -> Any:
+    """The ATen operator of this name, if it does nothing but compute tensors; else None."""
+    if not (found := re.fullmatch(r"torch\.ops\.aten\.(\w+)\.([A-Za-z]\w*)", target)):
+        return None
+    operator = getattr(getattr(torch.ops.aten, found[1]), found[2])
+    # Export leaves a few private operators in a graph: those of Core ATen, and some ways to resize.
+    is_public = found[1][0] != "_" or torch.Tag.core in operator.tags or found[1].startswith("_upsample")
+    returns = {str(result.type) for result in operator._schema.returns}
+    can_skip_checks = any(argument.name == "unsafe" for argument in operator._schema.arguments)
+    is_unsafe = can_skip_checks or UNSAFE_OPERATORS.search(found[1])
+    return (
+        operator
+        if is_public and returns and returns <= {"Tensor", "List[Tensor]"} and not is_unsafe
+        else None
+    )
 
 
 def _holds_only_tensors(pickled: bytes) -> bool:

@@ -17,17 +17,8 @@ Network = Callable[[torch.Tensor], list[torch.Tensor]]
 log = logging.getLogger(__name__)
 
 
-class _Exportable(torch.nn.Module):
-    def __init__(self, program: Program) -> None:
-        super().__init__()
-        self._program = program
-
-    def forward(self, pictures: torch.Tensor) -> list[torch.Tensor]:
-        return self._program(pictures)
-
-
 def compiled_if_possible(program: Program, model: Model, device: torch.device) -> Network:
-    """The program as it is where Torch-TensorRT is absent, fails, or changes the answer."""
+    """The compiled program, or the plain one if Torch-TensorRT is absent, fails, or changes the answer."""
     if find_spec("torch_tensorrt") is None:
         return program
     picture = torch.from_numpy(model.self_check[0].picture)[None].to(device)
@@ -35,7 +26,7 @@ def compiled_if_possible(program: Program, model: Model, device: torch.device) -
     # TensorRT cannot take uint8 between two parts of a graph, so it gets the picture already cast.
     example = picture.to(program.dtype)
     try:
-        exported = torch.export.export(_Exportable(program), (example,), strict=False)
+        exported = torch.export.export(program, (example,), strict=False)
         compiled = import_module("torch_tensorrt").dynamo.compile(
             exported,
             [example],
