@@ -159,7 +159,8 @@ def test_a_cvat_task_labels_only_the_frames_that_it_covers(tmp_path):
 
 
 def test_cvat_ellipses_and_turned_boxes(tmp_path):
-    shapes = '<ellipse label="polyp" cx="50" cy="60" rx="30" ry="10" rotation="90"/><box label="polyp" xtl="100" ytl="50" xbr="140" ybr="70" rotation="90"/>'
+    shapes = '<ellipse label="polyp" cx="50" cy="60" rx="30" ry="10" rotation="90"/>'
+    shapes += '<box label="polyp" xtl="100" ytl="50" xbr="140" ybr="70" rotation="90"/>'
     path = write(
         tmp_path / "v.xml", cvat_file(f'<image name="a.png" width="160" height="120">{shapes}</image>')
     )
@@ -244,3 +245,19 @@ def test_many_labelled_frames_take_little_memory_as_nothing_is_drawn(tmp_path):
     tracemalloc.stop()
     assert len(frames) == count
     assert kept < 2000 * count
+
+
+def test_a_videos_own_frames_are_never_taken_for_masks(tmp_path):
+    photograph = np.random.default_rng(0).integers(40, 200, (120, 160, 1), np.uint8)
+    files.write_masks(tmp_path / "v", [photograph] * len(NAMES), NAMES)
+    with pytest.raises(RelookError, match="is a photograph"):
+        figures_of(find_video_labels(tmp_path / "v.mp4"))
+    files.write_yolo(tmp_path / "v", TRUTH, NAMES)
+    assert figures_of(find_video_labels(tmp_path / "v.mp4")) == EXPECTED
+
+
+def test_a_shape_with_no_area_costs_only_its_picture(tmp_path, caplog):
+    write(tmp_path / "1.txt", "1\n5 5 5 9")
+    write(tmp_path / "2.txt", "1\n5 5 9 9")
+    assert list(read_labels(tmp_path)) == ["2.txt"]
+    assert "no area" in caplog.text

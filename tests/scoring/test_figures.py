@@ -33,7 +33,8 @@ def figures(names, *videos):
 GLIMPSE = [[]] * 10 + [[A]] * 20 + [[]] * 30
 PERFECT = [{1: masks[0]} if masks else {} for masks in GLIMPSE]
 SILENT = [{}] * 60
-BASICS = "polyps polyps_found frame_sensitivity frame_specificity findings false_findings false_alerts median_delay minutes"
+BASICS = "polyps polyps_found frame_sensitivity frame_specificity findings false_findings false_alerts"
+BASICS += " median_delay minutes"
 
 
 def test_a_perfect_and_a_silent_detector():
@@ -126,7 +127,8 @@ def test_a_count_settles_whether_a_polyp_came_back():
 
 def test_unlabelled_frames_are_not_polyp_free():
     score = judge(labelled([*GLIMPSE[:25], *[None] * 35]), TWICE, alerts=[(3, 48)])
-    names = "polyp_frames other_frames false_findings unjudged_findings false_alerts unjudged_alerts labelled_minutes"
+    names = "polyp_frames other_frames false_findings unjudged_findings false_alerts"
+    names += " unjudged_alerts labelled_minutes"
     assert figures(names, score) == (15, 10, 0, 1, 0, 1, 0.05)
 
 

@@ -119,12 +119,14 @@ def cvat_shape(mask, shape, attributes):
 def cvat_file(body, frames=None, size=(160, 120), meta=""):
     stated = f"<size>{frames}</size>" * bool(frames)
     original = f"<original_size><width>{size[0]}</width><height>{size[1]}</height></original_size>"
-    return f"<annotations><version>1.1</version><meta><task>{stated}{meta}{original}</task></meta>{body}</annotations>"
+    task = f"<task>{stated}{meta}{original}</task>"
+    return f"<annotations><version>1.1</version><meta>{task}</meta>{body}</annotations>"
 
 
 def write_cvat_images(path, truth, names, shape="polygon"):
     images = (
-        f'<image id="{n}" name="{name}.png" width="{mask.shape[1]}" height="{mask.shape[0]}"><tag label="good"/>'
+        f'<image id="{n}" name="{name}.png" width="{mask.shape[1]}" height="{mask.shape[0]}">'
+        + '<tag label="good"/>'
         + (cvat_shape(mask, shape, 'label="polyp"') if mask.any() else "")
         + "</image>"
         for n, (name, mask) in enumerate(zip(names, truth, strict=True))

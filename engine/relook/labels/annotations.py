@@ -58,9 +58,11 @@ class Region:
 
     def __post_init__(self) -> None:
         left, top, right, bottom = self.box
-        if not (-FARTHEST < left < right < FARTHEST and -FARTHEST < top < bottom < FARTHEST):
+        if not all(abs(edge) < FARTHEST for edge in self.box):
             raise ValueError(f"a shape from ({left:g}, {top:g}) to ({right:g}, {bottom:g}) is no region")
-        if self.bitmap:
+        if right <= left or bottom <= top:  # a stray click, which must not cost a whole file
+            object.__setattr__(self, "label", "<shape with no area>")
+        elif self.bitmap:
             runs, area = self.bitmap.runs, (right - left) * (bottom - top)
             fits = isinstance(runs, str) or (runs.sum() == area and runs.min() >= 0)
             if not fits or min(left, top) < 0 or right * bottom > MAX_PIXELS:

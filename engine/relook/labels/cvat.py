@@ -118,8 +118,8 @@ def _region(shape: Element, label: str, track: str | None) -> Region:
         wider = ((right - left) * (abs(cos) - 1) + (bottom - top) * abs(sin)) / 2
         taller = ((bottom - top) * (abs(cos) - 1) + (right - left) * abs(sin)) / 2
         return Region((left - wider, top - taller, right + wider, bottom + taller), label, track)
-    # Points and lines have no area. Their picture is left out, like one with an unknown class.
-    return Region((0, 0, 1, 1), f"<{shape.tag}>")
+    # Points and lines have no area. A polyp that is marked so is left out with its picture.
+    return Region((0, 0, 1, 1), f"<{shape.tag} of {label}>")
 
 
 def cvat_text(annotations: Annotations, is_video: bool) -> str:

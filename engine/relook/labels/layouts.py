@@ -95,7 +95,7 @@ def annotate(pictures: list[Path], source: Path) -> dict[Path, Annotation]:
     """The annotation of each of one folder's pictures that has one. Labels with no picture are named."""
     folder = pictures[0].parent
     if source.is_dir():
-        annotations = read_labels(source, with_masks=not source.samefile(folder))
+        annotations = read_labels(source)
     else:
         annotations = _for_folder(_by_folder(source, source.stat().st_mtime_ns), folder)
     labels = {stem_of(name): name for name in annotations}

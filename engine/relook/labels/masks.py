@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from relook.arrays import Image
+from relook.errors import RelookError
 from relook.images import decode_image
 
 MOST_CLASSES = 32  # a mask no brighter than this holds class numbers
@@ -19,5 +20,11 @@ def read_mask(path: Path) -> Image:
         alpha = np.atleast_3d(decode_image(path, cv2.IMREAD_UNCHANGED))[..., 3:]
         level = alpha[..., 0] if alpha.size and alpha.min() < alpha.max() else level
     peak, is_lossy = level.max(), path.suffix.lower() in (".jpg", ".jpeg")
+    sample = level[::8, ::8]
+    if (
+        np.mean((sample > peak / 4) & (sample < peak * 0.75)) > 0.2
+        and len(np.unique(sample)) > 2 * MOST_CLASSES
+    ):
+        raise RelookError(f"{path}: is a photograph, not a mask")
     above = peak / 2 if peak > MOST_CLASSES else MOST_CLASSES if is_lossy and peak > 1 else 0
     return (level > above).astype(np.uint8) * 255

@@ -27,15 +27,13 @@ OTHER_CLASS = re.compile(
 log = logging.getLogger(__name__)
 
 
-def read_labels(source: Path, with_masks: bool = True) -> Annotations:
+def read_labels(source: Path) -> Annotations:
     """The polyps of each picture that `source` labels, by the picture's name as the labels write it.
 
-    Args:
-        source: A COCO, CVAT or SUN file, or a folder of masks, VOC files, or YOLO or LDPolypVideo files.
-        with_masks: False for a folder whose pictures are the labelled ones themselves.
+    `source` is a COCO, CVAT or SUN file, or a folder of masks, VOC files, or YOLO or LDPolypVideo files.
     """
     if source.is_dir():
-        return _polyps_only(_read_folder(source, with_masks), source)
+        return _polyps_only(_read_folder(source), source)
     with _blaming(source):
         if source.suffix.lower() == ".xml":
             annotations = read_cvat(_xml(source, "annotations"))
@@ -44,19 +42,19 @@ def read_labels(source: Path, with_masks: bool = True) -> Annotations:
     return _polyps_only(annotations, source)
 
 
-def _read_folder(folder: Path, with_masks: bool) -> Annotations:
-    """Masks say the most, so they go before boxes for the same pictures."""
-    if with_masks and (masks := list_images(folder)):
-        return {path.name: Annotation(mask_file=path) for path in masks}
+def _read_folder(folder: Path) -> Annotations:
+    """Pictures are masks, unless label files of the same names lie among them."""
+    pictures, files = list_images(folder), sorted(filter(is_label_of_one_picture, folder.iterdir()))
+    if pictures and {path.stem for path in pictures}.isdisjoint(path.stem for path in files):
+        return {path.name: Annotation(mask_file=path) for path in pictures}
     annotations, classes = {}, None
-    for path in sorted(folder.iterdir()):
-        if is_label_of_one_picture(path):
-            with _blaming(path):
-                if path.suffix.lower() == ".xml":
-                    annotations[path.name] = read_voc(_xml(path, "annotation"))
-                else:
-                    classes = classes or yolo_classes(folder)
-                    annotations[path.name] = read_lines(path, classes)
+    for path in files:
+        with _blaming(path):
+            if path.suffix.lower() == ".xml":
+                annotations[path.name] = read_voc(_xml(path, "annotation"))
+            else:
+                classes = classes or yolo_classes(folder)
+                annotations[path.name] = read_lines(path, classes)
     return annotations
 
 
@@ -89,7 +87,7 @@ def _polyps_only(annotations: Annotations, source: Path) -> Annotations:
     """An unknown class may be a polyp under another name, so its pictures must not pass for polyp-free."""
     labels = {region.label for annotation in annotations.values() for region in annotation.regions}
     others = {label for label in labels if OTHER_CLASS.search(label.lower())}
-    polyps = {label for label in labels if POLYP_CLASS.search(label.lower())}
+    polyps = {label for label in labels if POLYP_CLASS.search(label.lower()) and label[0] != "<"}
     polyps -= {label for label in others if label.lower().startswith(("no", "without"))}
     if labels == polyps:
         return annotations

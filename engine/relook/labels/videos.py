@@ -67,7 +67,7 @@ def _named_source(home: Path, name: str, video: Path) -> Path | None:
     """Two sets of labels could differ, and so neither is chosen."""
     files = [path for suffix in (".xml", ".json") if (path := home / f"{name}{suffix}").is_file()]
     folders = (home / name, home / f"{name.removesuffix('_frames')}_annotations")
-    exports = [export_in(path) for path in folders if path.is_dir() and not path.samefile(video)]
+    exports = [export_in(path) for path in folders if path.is_dir() and path.resolve() != video.resolve()]
     sources = [*files, *filter(None, exports)]
     if len(sources) > 1:
         raise RelookError(f"has labels in both {sources[0]} and {sources[1]}; move one, or give --labels")
