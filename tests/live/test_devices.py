@@ -103,7 +103,7 @@ def test_a_refused_mode_is_named(plug):
     wait_until(lambda: capture.fault)
     assert "does not offer 1280x720@30:mjpeg" in capture.fault
     capture.stop()
-    assert av.logging.get_level() is None
+    wait_until(lambda: av.logging.get_level() is None)  # the log is switched off again
 
 
 @everywhere
