@@ -52,7 +52,8 @@ def replacing_only_own(path: Path) -> Iterator[None]:
     """
 
     def receipt() -> Path:
-        digest = hashlib.sha256(bytes(path.resolve()) + path.read_bytes()).hexdigest()
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, lambda: hashlib.sha256(bytes(path.resolve()))).hexdigest()
         return platformdirs.user_cache_path("relook", appauthor=False) / "written" / digest
 
     if path.exists() and not (path.is_file() and receipt().exists()):

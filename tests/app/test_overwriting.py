@@ -90,3 +90,12 @@ def test_a_video_put_beside_finished_reports_is_kept(tmp_path, runtime, demo_fra
     (out / "annotated.mp4").write_text("mine")
     run_job(Job(clip, out, Settings(), with_video=True), runtime, lambda share: None)
     assert (out / "earlier/annotated.mp4").read_text() == "mine"
+
+
+def test_a_new_training_run_keeps_curves_that_are_not_its_own(tmp_path):
+    fit = pytest.importorskip("relook_train.fit").fit
+    from relook_train.recipe import read_recipe
+
+    (tmp_path / "curves.csv").write_text("mine")
+    with pytest.raises(RelookError, match="would be overwritten"):
+        fit(read_recipe("fast"), tmp_path, tmp_path)

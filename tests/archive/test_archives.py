@@ -78,7 +78,7 @@ def test_what_a_user_put_in_the_output_folder_is_not_lost(relook, archive, tmp_p
         ("img_{:04}_1080p.png", 1, 0.08),
         ("{}.png", 5, 0.4),
         ("t_{}.png", 40, "milliseconds"),
-        ("{0}_{0}.png", 1, "one number"),
+        ("{0}_{0}.png", 1, "named by a number"),
     ],
 )
 def test_frames_are_timed_by_the_one_number_that_differs(tmp_path, demo_frames, name, step, outcome):

@@ -6,8 +6,9 @@ import pytest
 
 from relook.inference import nvidia, open_checked
 from relook.inference.base import TOLERANCE, RuntimeUnavailableError
-from relook.inference.model import load_model, read_model, shipped_models
+from relook.inference.model import read_model
 from relook.inference.tensorrt_packages import choose_package
+from relook_assets import FOLDER
 from runtime_fixtures import relative_error
 
 pytest_plugins = ["runtime_fixtures"]
@@ -27,9 +28,9 @@ def runtime_name(request):
     return request.param
 
 
-@pytest.mark.parametrize("name", shipped_models())
-def test_it_answers_rightly_from_another_thread_and_from_the_cache(runtime_name, name, runtime_cache):
-    model, entries = load_model(name), []
+@pytest.mark.parametrize("path", sorted(FOLDER.rglob("*.onnx")), ids=lambda path: path.stem)
+def test_it_answers_rightly_from_another_thread_and_from_the_cache(runtime_name, path, runtime_cache):
+    model, entries = read_model(path), []
     examples = model.self_check * 20
     for _ in ("built", "cached"):
         runtime = open_checked(runtime_name, model, gpu_only=True)
@@ -40,7 +41,7 @@ def test_it_answers_rightly_from_another_thread_and_from_the_cache(runtime_name,
         for outputs, example in zip(results, examples, strict=True):
             assert relative_error(outputs, example.outputs) < TOLERANCE
         assert relative_error(results[0], results[1]) > 0
-        entries.append({path: path.stat().st_mtime_ns for path in runtime_cache.iterdir()})
+        entries.append({entry: entry.stat().st_mtime_ns for entry in runtime_cache.iterdir()})
     assert entries[0] == entries[1]
 
 

@@ -17,6 +17,7 @@ from timm.layers.norm_act import convert_sync_batchnorm
 
 from relook.console import stderr
 from relook.errors import RelookError
+from relook.files import not_ours
 from relook_train.architecture import Scene
 from relook_train.curves import Curves
 from relook_train.data.clips import clip_samples
@@ -68,6 +69,9 @@ def fit(
     lightning.seed_everything(recipe.seed, verbose=False)
     checkpoint = out / CHECKPOINT
     resuming = checkpoint.exists()
+    for name in () if resuming else ("curves.csv", "curves.png", BEST):
+        if (out / name).exists():
+            raise not_ours(out / name)
     if resuming and Recipe.model_validate(read_checkpoint(checkpoint)["relook"]["recipe"]) != recipe:
         raise RelookError(f"{out}: holds a run of another recipe; choose another --out")
     if devices and torch.cuda.is_available() and devices > torch.cuda.device_count():

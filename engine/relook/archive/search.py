@@ -50,9 +50,7 @@ def recordings_in(folder: Path) -> list[Path]:
         elif frames > 1:
             photographs.append(here)
         elif (found or here != folder) and len(list_images(here)) >= MIN_FRAMES:
-            log.warning(
-                "%s: its pictures are passed over, as their names differ in more than one number", here
-            )
+            log.warning("%s: its pictures are passed over, as no one number or time orders them", here)
     if found and photographs:
         log.warning(
             "Fewer than %d numbered pictures are taken for photographs, and passed over: in %s%s",
