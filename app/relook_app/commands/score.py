@@ -89,8 +89,7 @@ def _print_table(models: list[ModelScores]) -> None:
     totals = [model.figures["total"] for model in models]
     table = Table("", *(model.name for model in models), title=wording.scope(totals[0]), box=None)
     for row in wording.ROWS:
-        cells = ([row.value(total), row.interval(total), row.basis(total)] for total in totals)
-        table.add_row(
-            row.title, *(f"{value}{f' ({ends})' if ends else ''}  {basis}" for value, ends, basis in cells)
-        )
+        table.add_row(row.title, *(f"{row.value(total)} {row.basis(total)}" for total in totals))
+        if any(intervals := [row.interval(total) for total in totals]):
+            table.add_row("  95% interval", *intervals, style="dim")
     Console(markup=False, highlight=False).print(table)

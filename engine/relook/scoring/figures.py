@@ -108,7 +108,7 @@ def differences(videos: list[VideoScore], baseline: list[VideoScore]) -> Figures
 def _figures(videos: list[VideoScore], least_duration: float) -> Figures:
     table = _table(videos, least_duration)
     figures: Figures = {name: round(column.sum().item(), 4) for name, column in table.items()}
-    del figures["dice_sum"], figures["other_frames_silent"]
+    del figures["dice_sum"]
     figures |= {name: _plain(_ratio(table, ratio, np.arange(len(videos)))) for name, ratio in RATIOS.items()}
     figures["intervals"] = {name: _interval(table, ratio) for name, ratio in RATIOS.items() if videos[1:]}
     return figures

@@ -25,8 +25,8 @@ class Row(NamedTuple):
         return " to ".join(format(end, self.style) for end in ends) if ends else ""
 
     def basis(self, figures: Figures) -> str:
-        """The counts behind it, or nothing."""
-        return "" if figures[self.key] is None else self.counts.format_map(figures)
+        """The counts behind it in brackets, or nothing."""
+        return f"({self.counts.format_map(figures)})" if self.counts and figures[self.key] is not None else ""
 
     def difference(self, differences: Figures) -> tuple[str, str]:
         """How far it lies from another model's, and the interval of that."""
@@ -47,14 +47,14 @@ ROWS = (
         "Frame specificity",
         "frame_specificity",
         ".1%",
-        "{other_frames_outlined:,} of {other_frames:,} outlined",
+        "{other_frames_silent:,} of {other_frames:,}",
     ),
     Row("Mean Dice on polyp frames", "mean_dice", ".3f"),
-    Row("Seconds to first outline, median", "median_delay", ".2f"),
+    Row("Median delay, seconds", "median_delay", ".2f"),
     Row("Findings for each polyp found", "findings_per_polyp", ".2f"),
     Row("Findings too many", "findings_too_many", "d", "of {findings}"),
     FALSE_FINDINGS,
-    FALSE_ALERTS._replace(counts="{false_alerts} of {alerts} alerts"),
+    FALSE_ALERTS._replace(counts="{false_alerts} of {alerts}"),
     Row("Doubtful findings a minute", "doubtful_findings_per_minute", ".2f", "{doubtful_findings} in all"),
 )
 
