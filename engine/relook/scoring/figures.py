@@ -100,7 +100,8 @@ def differences(videos: list[VideoScore], baseline: list[VideoScore]) -> Figures
     for name, ratio in RATIOS.items():
         value, base = (_ratio(table, ratio, everything) for table in tables)
         draws, base_draws = (_ratio(table, ratio, _resamples(len(videos))) for table in tables)
-        interval = _percentiles(draws - base_draws) if len(videos) > 1 else None
+        interval = _percentiles(draws - base_draws)
+        interval = interval if interval and interval[0] < interval[1] else None  # that would claim certainty
         figures[name] = {"difference": _plain(value - base), "interval": interval}
     return figures
 
