@@ -66,7 +66,7 @@ class Analyser:
 
     def prepare(self, frame: Frame) -> Prepared:
         field, side = self._fields.update(frame), self.runtime.model.size
-        return Prepared(frame, field, field.blank_outside(frame.part(field.box, side, side)))
+        return Prepared(frame, field, field.without_overlays(frame.part(field.box, side, side)))
 
     def infer(self, prepared: Prepared) -> Floats:
         return self.runtime.infer_checked(prepared.picture)["logits"]

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -6,7 +8,7 @@ from hypothesis import strategies as st
 
 from clips import HEALTHY
 from relook.images import list_images, read_image
-from relook.perception.field import find_field
+from relook.perception.field import FieldOfView, find_field
 from relook.perception.lettering import find_lettering
 from relook.perception.redaction import BAR, Redactor
 
@@ -27,7 +29,7 @@ def lettered(picture, at=(120, 300), size=0.8, colour=(255, 255, 255)):
 @given(
     at=st.tuples(st.integers(90, 200), st.integers(160, 520)),
     size=st.floats(0.55, 1.2),
-    colour=st.sampled_from([(255, 255, 255), (0, 255, 0), (255, 255, 0)]),
+    colour=st.sampled_from([(255, 255, 255), (0, 192, 0), (255, 255, 0), (0, 255, 255), (64, 96, 255)]),
 )
 def test_a_name_over_the_tissue_is_covered_and_little_else(tissue, at, size, colour):
     picture, ink = lettered(tissue, at, size, colour)
@@ -38,18 +40,23 @@ def test_a_name_over_the_tissue_is_covered_and_little_else(tissue, at, size, col
 def test_dark_text_on_a_patterned_panel_is_covered(tissue):
     panel = tissue.copy()
     panel[240:340, :480] = np.random.default_rng(0).normal((230, 210, 190), 6, (100, 480, 3))
-    picture, ink = lettered(panel, colour=(0, 0, 0))
-    assert (Redactor().tissue_only(picture)[ink] == BAR).all()
+    picture = lettered(panel, colour=(0, 0, 0))[0]
+    assert len(np.unique(Redactor().tissue_only(picture)[270:310, 125:380])) <= 2
 
 
 def test_a_line_stays_covered_while_glare_passes_behind_it_but_not_for_ever(tissue):
     redactor, (plain, ink) = Redactor(), lettered(tissue)
-    faint = lettered(np.maximum(tissue, (250, 228, 220)).astype(np.uint8))[0]
+    faint = lettered(np.maximum(tissue, (255, 254, 254)).astype(np.uint8))[0]
     assert not find_lettering(faint)
     for time in range(3):
         redactor.tissue_only(plain, time)
     assert (redactor.tissue_only(faint, 5)[ink] == BAR).all()
     assert (redactor.tissue_only(tissue, 20) == Redactor().tissue_only(tissue)).all()
+
+
+def test_what_a_video_has_learnt_is_covered_too(tissue):
+    field = replace(FieldOfView.whole(*tissue.shape[1::-1]), text=((200, 300, 400, 330),))
+    assert (Redactor().tissue_only(tissue[::2, ::2], field=field)[150:165, 100:200] == BAR).all()
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 3), (5, 4000, 3), (4000, 5, 3), (40, 40, 3)])

@@ -1,77 +1,143 @@
-"""A field of view that holds steady over a video."""
+"""A field of view that holds steady over a video, and follows the overlays on it."""
 
+from dataclasses import dataclass
+
+import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from relook.arrays import Image, Shares
 from relook.perception.detail import SIDE, Detail
-from relook.perception.field import FieldOfView, grid_size, lit_area
+from relook.perception.field import FieldOfView, field_shape, grid_size, lit_cells
+from relook.perception.insets import count_upright_edges, find_edges, without_boxes
+from relook.perception.overlays import OverlayTracker
 from relook.perception.view import View, judge_view
 from relook.video.frame import Frame
 
-LOOK_EVERY = 0.2  # seconds
-SLACK = 0.015  # of the field's area; a smaller change is not worth moving for
-NEW_LAYOUT = 0.25  # with this much of the field gone, the screen has probably changed
-MOVED = 0.05  # with this much gone and as much that was never lit, it surely has
-FILLS_CHOSEN = 0.75  # of the user's box; a round field fills 0.79
-MEMORY, MEMORY_OF_OLD_LAYOUT = 30.0, 2.0  # seconds for which a dark part stays in the field
+
+@dataclass(frozen=True)
+class FieldTrackerSettings:
+    """How the field follows the screen. Times are seconds of video, and shares are of the field's area."""
+
+    glance_every: float = 0.06
+    """Between quick checks for upright edges. A new thumbnail must be blanked before it starts a finding."""
+    glance_step: int = 4
+    """A glance reads one row of the grid in this many."""
+    new_edge: int = 6
+    """With this many rows of edge more or less in any column, a glance calls for a full look."""
+    look_every: float = 0.4
+    """Between full looks otherwise."""
+    measure_every: float = 1.1
+    """Between measurements of the field's shape, unless light or an inset comes or goes around it."""
+    slack: float = 0.015
+    """A smaller change is not worth moving for."""
+    new_layout: float = 0.25
+    """With this much of the field gone, the screen has probably changed."""
+    moved: float = 0.05
+    """With this much gone and as much that was never lit, it surely has."""
+    fills_chosen: float = 0.75
+    """A shape that fills less of the user's box gives way to the box. A round field fills 0.79."""
+    memory: float = 30.0
+    """For how long a dark part stays in the field."""
+    memory_of_old_layout: float = 2.0
+    """The same, once the screen has probably changed."""
+
+
+SETTINGS = FieldTrackerSettings()
 
 
 class FieldTracker:
-    """Darkness hides parts of the field but adds none, so it grows at once and shrinks slowly."""
+    """Darkness hides parts of the field but adds none, so it grows at once and shrinks slowly.
+
+    Args:
+        chosen: The user's box, as shares of the screen, within which only the shape is still found.
+    """
 
     def __init__(self, chosen: Shares | None = None) -> None:
-        self.chosen = chosen  # the user's box, within which only the shape is still found
-        self._field: FieldOfView | None = None
-        self._area = self._ever_lit = np.zeros((0, 0), bool)
-        self._last_lit = np.zeros((0, 0))
-        self._screen = (0, 0)
-        self._looked_at = -np.inf
+        self.chosen = chosen
+        self._start((8, 8))
 
     def update(self, frame: Frame) -> FieldOfView:
-        """The field so far; the whole frame until an endoscopic picture has been seen."""
+        """The field so far, or the whole frame until an endoscopic picture has been seen.
+
+        Call it with frames in order. It returns the same object for as long as nothing changes.
+        """
         if self._screen != (frame.width, frame.height):
-            self._screen, self._field = (frame.width, frame.height), None
-            self._area = self._ever_lit = np.zeros(grid_size(*self._screen)[::-1], bool)
-            self._last_lit = np.full(self._area.shape, -np.inf)
-        if self._field is None or not self._area.any() or frame.time - self._looked_at >= LOOK_EVERY:
-            self._looked_at = frame.time
-            grid = frame.sampled(*grid_size(*self._screen))
-            if (lit := lit_area(grid * self._allowed()[..., None] if self.chosen else grid)) is not None:
-                self._take_in(lit, frame)
-        self._field = self._field or (
-            self._field_of(self._area) if self.chosen else FieldOfView.whole(*self._screen)
-        )
+            self._start((frame.width, frame.height))
+        if frame.time - self._glanced_at >= SETTINGS.glance_every:
+            self._glanced_at, rows = frame.time, self._area[SETTINGS.glance_step // 2 :: SETTINGS.glance_step]
+            edges = count_upright_edges(frame.sampled(*rows.shape[::-1]), rows)
+            if (
+                frame.time - self._looked_at >= SETTINGS.look_every - 1e-6
+                or np.abs(edges - self._edges).max() >= SETTINGS.new_edge
+                or not self._area.any()
+            ):
+                self._looked_at, self._edges = frame.time, edges
+                self._look(frame)
         return self._field
 
-    def _allowed(self) -> NDArray[np.bool_]:
-        allowed = np.zeros_like(self._area)
-        left, top, right, bottom = np.rint(np.multiply(self.chosen or 0, allowed.shape[::-1] * 2)).astype(int)
-        allowed[top:bottom, left:right] = True
-        return allowed
+    def _start(self, screen: tuple[int, int]) -> None:
+        self._screen, size = screen, grid_size(*screen)
+        self._area = self._ever_lit = self._with_insets = np.zeros(size[::-1], np.uint8)
+        self._allowed = self._area.copy()
+        left, top, right, bottom = np.rint(np.multiply(self.chosen or (0, 0, 1, 1), size * 2)).astype(int)
+        self._allowed[top:bottom, left:right] = 255
+        self._last_lit = np.full(self._area.shape, -np.inf, np.float32)
+        self._overlays = OverlayTracker(self._area.shape)
+        self._glanced_at = self._looked_at = self._measured_at = -np.inf
+        self._edges = np.zeros(size[0], np.int32)
+        self._has_new_inset = False
+        self._light_outside = 0
+        self._field = self._current_field()
 
-    def _field_of(self, area: NDArray[np.bool_]) -> FieldOfView:
-        if self.chosen and area.sum() < FILLS_CHOSEN * (allowed := self._allowed()).sum():
-            area = allowed
-        return FieldOfView.on_screen(area * np.uint8(255), *self._screen)
+    def _look(self, frame: Frame) -> None:
+        grid = frame.sampled(*grid_size(*self._screen))
+        if self.chosen:
+            grid = cv2.bitwise_and(grid, grid, mask=self._allowed)
+        edges, overlays, area = find_edges(grid), self._overlays, self._area
+        insets, text = overlays.insets, overlays.text
+        light, lit = edges[0].expected, None
+        if frame.time - self._measured_at >= SETTINGS.measure_every or abs(
+            cv2.countNonZero(light & ~area) - self._light_outside
+        ) >= SETTINGS.slack * cv2.countNonZero(area):
+            lit = lit_cells(grid)
+            self._with_insets = field_shape(lit) | area
+        overlays.update(grid, edges, self._with_insets, frame.time)
+        if lit is not None or overlays.insets != insets:
+            shape = field_shape(without_boxes(lit_cells(grid) if lit is None else lit, overlays.insets))
+            self._has_new_inset |= not set(overlays.insets) <= set(insets)
+            self._take_in(shape, frame)
+            self._measured_at, self._light_outside = frame.time, cv2.countNonZero(light & ~self._area)
+        if self._area is not area or (overlays.insets, overlays.text) != (insets, text):
+            self._field = self._current_field()
 
-    def _take_in(self, lit: Image, frame: Frame) -> None:
-        seen, size = lit > 0, np.count_nonzero(self._area)
-        gained, lost = np.count_nonzero(seen & ~self._area), np.count_nonzero(self._area & ~seen)
-        if max(gained, lost) > SLACK * size and not _shows_tissue(
-            FieldOfView.on_screen(lit, *self._screen), frame
+    def _current_field(self) -> FieldOfView:
+        needed = SETTINGS.fills_chosen * cv2.countNonZero(self._allowed) if self.chosen else 1
+        area = self._area if cv2.countNonZero(self._area) >= needed else self._allowed
+        return FieldOfView.on_screen(
+            area, *self._screen, insets=self._overlays.insets, text=self._overlays.text
+        )
+
+    def _take_in(self, seen: Image, frame: Frame) -> None:
+        size = cv2.countNonZero(self._area)
+        gained = cv2.countNonZero(seen & ~self._area)
+        lost = cv2.countNonZero(without_boxes(self._area & ~seen, self._overlays.insets))
+        if not seen.any() or (
+            max(gained, lost) > SETTINGS.slack * size and not self._shows_tissue(seen, frame)
         ):
             return
-        if min(np.count_nonzero(seen & ~self._ever_lit), lost) > MOVED * size:
+        has_moved = min(lost, cv2.countNonZero(seen & ~self._ever_lit)) > SETTINGS.moved * size
+        # An inset that was found late has drawn the field out towards itself.
+        was_stretched = self._has_new_inset and cv2.countNonZero(self._area & ~seen) > SETTINGS.moved * size
+        if has_moved or was_stretched:
             self._last_lit[:] = -np.inf
-        self._last_lit[seen], self._ever_lit = frame.time, self._ever_lit | seen
-        memory = MEMORY_OF_OLD_LAYOUT if lost > NEW_LAYOUT * size else MEMORY
+        self._has_new_inset = False
+        self._last_lit[seen > 0], self._ever_lit = frame.time, self._ever_lit | seen
+        memory = SETTINGS.memory_of_old_layout if lost > SETTINGS.new_layout * size else SETTINGS.memory
         self._last_lit[self._last_lit < frame.time - memory] = -np.inf
-        area = np.isfinite(self._last_lit)
-        if np.count_nonzero(area ^ self._area) > SLACK * size:
+        area = np.isfinite(self._last_lit) * np.uint8(255)
+        if cv2.countNonZero(area ^ self._area) > SETTINGS.slack * size:
             self._area = area
-            self._field = self._field_of(area)
 
-
-def _shows_tissue(field: FieldOfView, frame: Frame) -> bool:
-    return judge_view(Detail.of(frame.part(field.box, SIDE, SIDE), field)).view is not View.NO_PICTURE
+    def _shows_tissue(self, shape: Image, frame: Frame) -> bool:
+        field = FieldOfView.on_screen(shape, *self._screen, insets=self._overlays.insets)
+        return judge_view(Detail.of(frame.part(field.box, SIDE, SIDE), field)).view is not View.NO_PICTURE

@@ -3,7 +3,7 @@
 import numpy as np
 
 from relook.arrays import Box, Image
-from relook.perception.field import find_field
+from relook.perception.field import FieldOfView, find_field
 from relook.perception.lettering import find_lettering
 
 BAR = (48, 48, 48)  # plain, so that nobody takes it for tissue
@@ -16,14 +16,24 @@ class Redactor:
     def __init__(self) -> None:
         self._lines: dict[Box, tuple[int, float]] = {}  # how often each was found, and when last
 
-    def tissue_only(self, picture: Image, time: float = 0.0) -> Image:
-        """The field is found afresh: a steady one lags a change of layout, and may take in a panel."""
-        field, alone = find_field(picture), np.zeros_like(picture)
-        lines = self._lettering(picture, time)
-        covered = picture.copy() if lines else picture
-        for left, top, right, bottom in lines:
+    def tissue_only(self, picture: Image, time: float = 0.0, field: FieldOfView | None = None) -> Image:
+        """A copy with bars over its text, and black on insets and beyond the rim.
+
+        Args:
+            picture: RGB, as the source shows it.
+            time: Seconds into the video.
+            field: In a video, the field whose box the picture shows. What it has learnt is covered too.
+        """
+        covered, alone = picture.copy(), np.zeros_like(picture)
+        for left, top, right, bottom in self._lettering(picture, time):
             covered[top:bottom, left:right] = BAR
-        field.crop(alone)[:] = field.blank_outside(field.crop(covered))
+        if field is not None:
+            for part in field.text_in(covered):
+                part[:] = BAR
+            picture, covered = field.blank_outside(picture), field.blank_outside(covered)
+        # The video's field lags a change of layout, and may then take in a panel or a new inset.
+        fresh = find_field(picture)
+        fresh.crop(alone)[:] = fresh.blank_outside(fresh.crop(covered))
         return alone
 
     def _lettering(self, picture: Image, time: float) -> set[Box]:

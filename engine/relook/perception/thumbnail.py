@@ -7,7 +7,7 @@ import numpy as np
 from relook.arrays import Box, Image
 from relook.images import encode_image
 from relook.perception.field import FieldOfView
-from relook.perception.lettering import SEARCHED_SIDES
+from relook.perception.lettering import SEARCHED_SIDE
 from relook.perception.redaction import Redactor
 from relook.scaling import rescale
 
@@ -35,8 +35,8 @@ class Thumbnail:
         content = self._content
         if not isinstance(content, bytes):
             # Small lettering can still be read at a size where it is no longer found.
-            drawn = self.field.blank_outside(content(self.field.box, *self._within(max(SEARCHED_SIDES))))
-            picture = rescale(Redactor().tissue_only(drawn), *self._within(LONGEST_SIDE))
+            drawn = content(self.field.box, *self._within(SEARCHED_SIDE))
+            picture = rescale(Redactor().tissue_only(drawn, field=self.field), *self._within(LONGEST_SIDE))
             self._content = content = encode_image(picture, ".jpg")
         return content
 

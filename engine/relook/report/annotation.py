@@ -49,8 +49,8 @@ def _outlined_field(frame: Frame, observation: Observation, redactor: Redactor) 
         area = field.crop(screen)
         # A recording keeps its first size, even where the source changed.
         whole = replace(frame, width=width, height=height)
-        picture = field.blank_outside(whole.part(field.box, area.shape[1], area.shape[0]))
-        area[:] = redactor.tissue_only(picture, frame.time)
+        picture = whole.part(field.box, area.shape[1], area.shape[0])
+        area[:] = redactor.tissue_only(picture, frame.time, field)
     weight = max(round(field.span / 360), 1)
     for outline in observation.outlines:
         for colour, thickness in ((BLACK, weight + 2), (OUTLINE_COLOUR, weight)):
