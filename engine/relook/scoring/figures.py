@@ -101,7 +101,6 @@ def differences(videos: list[VideoScore], baseline: list[VideoScore]) -> Figures
         value, base = (_ratio(table, ratio, everything) for table in tables)
         draws, base_draws = (_ratio(table, ratio, _resamples(len(videos))) for table in tables)
         interval = _percentiles(draws - base_draws)
-        interval = interval if interval and interval[0] < interval[1] else None  # that would claim certainty
         figures[name] = {"difference": _plain(value - base), "interval": interval}
     return figures
 
@@ -131,12 +130,13 @@ def _interval(table: dict[str, Floats], ratio: Ratio) -> list[float] | None:
     whole = table[ratio.whole]
     if (videos := np.count_nonzero(whole)) < 2:
         return None
-    interval = _percentiles(_ratio(table, ratio, _resamples(len(whole))))
-    # With no error at all, every resample agrees, and would claim certainty. These are the exact bounds.
+    draws = _ratio(table, ratio, _resamples(len(whole)))
+    # With no error at all, the resamples tell nothing, but exact bounds are known.
     least_share = round(0.025 ** (1 / videos), 4)
-    if interval == [0, 0]:
+    if not table[ratio.part].any():
         return [0.0, round(1 - least_share if ratio.is_share else -math.log(0.025) / whole.sum().item(), 4)]
-    return [least_share, 1.0] if ratio.is_share and interval == [1, 1] else interval
+    is_flawless = ratio.is_share and np.array_equal(table[ratio.part], whole)
+    return [least_share, 1.0] if is_flawless else _percentiles(draws)
 
 
 def _resamples(videos: int) -> Floats:
@@ -144,8 +144,10 @@ def _resamples(videos: int) -> Floats:
 
 
 def _percentiles(draws: Floats) -> list[float] | None:
+    """None where the resamples agree, since an interval of no width would claim certainty."""
     known = draws[~np.isnan(draws)]
-    return np.percentile(known, (2.5, 97.5)).round(4).tolist() if len(known) else None
+    low, high = np.percentile(known, (2.5, 97.5)).round(4).tolist() if len(known) else (0, 0)
+    return [low, high] if low < high else None
 
 
 def _median(delays: list[list[float]]) -> float:
