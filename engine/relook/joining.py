@@ -71,8 +71,9 @@ def group_parts(paths: Iterable[Path]) -> list[tuple[Path, ...]]:
 def parts_from(path: Path) -> tuple[Path, ...]:
     """A file, with those beside it that continue it."""
     parts = [path]
-    beside = (other for other in path.parent.iterdir() if _name_order(other) > _name_order(path))
-    for other in sorted(beside, key=_name_order) if path.is_file() else ():
+    # Unlike iterdir, glob raises nothing for a missing folder, so that opening the file names the fault.
+    beside = (other for other in path.parent.glob("*") if _name_order(other) > _name_order(path))
+    for other in sorted(beside, key=_name_order):
         if not continues(parts[-1], other):
             break
         parts.append(other)

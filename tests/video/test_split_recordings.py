@@ -91,6 +91,8 @@ def test_replay_goes_on_through_the_parts(split, runtime, monkeypatch):
     assert recording.review.history.end == pytest.approx(4)
     recording.close()
     assert parts_from(split[1]) == tuple(split[1:3])
+    with pytest.raises(RelookError, match="no such file"):
+        Recording.open(split[0].parent / "gone/a.mp4", lambda: runtime, Settings())
 
 
 def test_joined_parts_are_sought_exactly(split):

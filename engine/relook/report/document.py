@@ -69,12 +69,14 @@ class Report:
         checked = self.timeline.withdrawal(self.stretches_from) is not None
         slow_seconds = sum(gap for at, gap in self.timeline.slow_gaps if at >= (self.stretches_from or 0))
         checked &= slow_seconds <= (withdrawal[0] if withdrawal else 0) / 2
-        parts = [{"name": part.name, "from": _seconds(part.start)} for part in self.source.parts]
+        source = vars(self.source) | {"duration": _seconds(self.source.duration)}
+        if parts := source.pop("parts"):
+            source["parts"] = [{"name": part.name, "from": _seconds(part.start)} for part in parts]
         return {
             "format": FORMAT,
             "version": relook.__version__,
             "notice": NOTICE,
-            "source": vars(self.source) | {"duration": _seconds(self.source.duration), "parts": parts},
+            "source": source,
             **vars(self.method),
             "withdrawal_from": _seconds(self.withdrawal_from),
             "withdrawal": withdrawal

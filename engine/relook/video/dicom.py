@@ -9,7 +9,9 @@ import cv2
 import numpy as np
 import pydicom
 from pydicom import encaps, uid
-from pydicom.pixels import apply_color_lut, get_decoder, pixel_array
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.processing import apply_color_lut
+from pydicom.pixels.utils import pixel_array
 
 from relook.arrays import Image
 from relook.errors import RelookError

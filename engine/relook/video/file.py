@@ -34,14 +34,14 @@ RAW_STREAMS = ("mjpeg", "h264", "hevc")  # no container times their frames, and 
 
 def _without_spikes(frames: Iterator[av.VideoFrame]) -> Iterator[av.VideoFrame]:
     """One frame far ahead would be taken for a pause, one far behind for a reset; both shift what follows."""
-    before = None
+    before: av.VideoFrame | None = None
     for frame, following in pairwise(chain(frames, [None])):
         assert frame is not None
-        if before and following and None not in (before.pts, frame.pts, following.pts):
-            first, last = before.time, following.time
-            if first < last and frame.time < first - 1:
+        first, time, last = (one.time if one else None for one in (before, frame, following))
+        if before and following and first is not None and time is not None and last is not None:
+            if first < last and time < first - 1:
                 continue  # a decoder held it back from before some damage
-            if first < last < frame.time and frame.time > first + 1:
+            if first < last < time and time > first + 1:
                 frame.pts = ((before.pts or 0) + (following.pts or 0)) // 2
         yield frame
         before = frame
