@@ -91,9 +91,7 @@ def open_frames(folder: Path, given_rate: float | None) -> PictureVideo:
     """
     frames = numbered_frames(folder)
     if not frames:
-        raise RelookError(
-            f"{folder}: holds no recording, nor pictures whose names differ in one number or a time"
-        )
+        raise RelookError(f"{folder}: holds no recording, nor pictures that are named by a number or a time")
     is_numbered, step = needs_frame_rate(folder), usual_step(list(frames))
     if is_numbered and not given_rate and step > LONGEST_PLAIN_STEP:
         raise RelookError(
