@@ -48,7 +48,7 @@ def tinted(picture: Image, gains: Sequence[float] | Floats) -> Image:
 
 def pick_colour(palette: Sequence[tuple[int, int, int]], rng: Generator) -> Floats:
     """A colour near one of the palette's."""
-    return np.multiply(palette[rng.integers(len(palette))], rng.uniform(0.93, 1.07, 3)).clip(0, 255)
+    return np.multiply(palette[int(rng.integers(len(palette)))], rng.uniform(0.93, 1.07, 3)).clip(0, 255)
 
 
 def unlabelled(picture: Image) -> LabelledImage:

@@ -115,4 +115,4 @@ def _deformed(view: LabelledImage, rng: Generator) -> LabelledImage:
         cv2.remap(layer, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         for layer in (view.picture, view.inside)
     )
-    return replace(view, picture=picture, inside=cv2.compare(inside, 250, cv2.CMP_GT))
+    return replace(view, picture=picture, inside=(inside > 250) * np.uint8(255))

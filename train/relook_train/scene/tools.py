@@ -69,7 +69,7 @@ def _working_end(side: int, tip: Floats, ahead: Floats, radius: float, rng: Gene
         sideways = length * rng.uniform(0.2, 0.55) * np.sin(turn) * np.sin(turn / 2)
         path, thickness = (
             np.column_stack([forward, sideways + rng.normal(0, 0.3) * forward]),
-            rng.integers(1, 3),
+            int(rng.integers(1, 3)),
         )
     elif kind < 0.55:
         length, gape = radius * rng.uniform(1.5, 3.5), radius * rng.uniform(0, 3)
@@ -80,5 +80,5 @@ def _working_end(side: int, tip: Floats, ahead: Floats, radius: float, rng: Gene
     drawn = np.zeros((side, side), np.uint8)
     if kind < 0.65:
         points = tip + path @ np.array([ahead, (-ahead[1], ahead[0])])
-        cv2.polylines(drawn, [points.round().astype(np.int32)], False, 255, int(thickness), cv2.LINE_AA)
+        cv2.polylines(drawn, [points.round().astype(np.int32)], False, 255, thickness, cv2.LINE_AA)
     return drawn.astype(np.float32) / 255
