@@ -7,7 +7,6 @@ from functools import lru_cache
 from pathlib import Path
 from threading import Lock
 
-from relook.analyser import Analyser
 from relook.arrays import Image
 from relook.cores import usable_cores
 from relook.errors import RelookError
@@ -16,9 +15,10 @@ from relook.inference import Runtime
 from relook.inference.failover import RuntimeSpec
 from relook.observation import Observation
 from relook.perception.outlines import Outline
-from relook.report.timeline import Timeline
+from relook.pipeline import Analyser
 from relook.settings import Settings
 from relook.stills import outline_still
+from relook.storage.timeline import Timeline
 from relook.video.frame import RgbFrame
 
 log = logging.getLogger(__name__)

@@ -12,15 +12,16 @@ from typing import Any
 
 import numpy as np
 
-import relook
-from relook.analyser import Analyser, Prepared
 from relook.cores import usable_cores
 from relook.inference import Runtime
 from relook.observation import Observation
+from relook.perception.extractor import Preprocessed
 from relook.perception.outlines import Outline
 from relook.perception.view import View
-from relook.report.document import frame_line
+from relook.pipeline import Analyser
 from relook.settings import Settings
+from relook.storage.schema import frame_json, frame_line
+from relook.version import __version__
 from relook.video.frame import Frame
 from relook.video.synthetic import SyntheticVideo
 
@@ -35,13 +36,22 @@ class OutlinesOnly(Analyser):
 
     def update(
         self,
-        prepared: Prepared,
-        outlines: list[Outline],
+        prepared: Preprocessed,
+        detections: list[Outline],
         at_end: bool = False,
         next_time: float | None = None,
     ) -> Observation:
-        frame, seen = prepared.frame, (prepared.field, View.CLEAR, tuple(outlines))
-        return Observation(frame.index, frame.time, *seen, (), (), {}, (frame.width, frame.height))
+        """Pass the detections on as they are."""
+        frame = prepared.frame
+        return Observation(
+            index=frame.index,
+            time=frame.time,
+            screen=(frame.width, frame.height),
+            field=prepared.field,
+            view=View.CLEAR,
+            outlines=tuple(detections),
+            directions={},
+        )
 
 
 def benchmark(runtime: Runtime, video: Path | None) -> dict[str, Any]:
@@ -79,7 +89,7 @@ def benchmark(runtime: Runtime, video: Path | None) -> dict[str, Any]:
             "cores": usable_cores(),
             "system": platform.system(),
             "python": platform.python_version(),
-            "relook": relook.__version__,
+            "relook": __version__,
         },
         "fps": round(rates["everything"], 1),
         "outlines_only_fps": round(rates["outlines"], 1),
@@ -98,7 +108,7 @@ def _decoded(path: Path) -> Generator[Frame, None, None]:
 
 def _analyse(analyser: Analyser, frames: Iterable[Frame]) -> int:
     with closing(analyser.observe_all(frames)) as observed:
-        return len([frame_line(observation) for _, observation in observed])
+        return len([frame_line(frame_json(observation)) for _, observation in observed])
 
 
 def _rate(run: Callable[[], int]) -> float:
@@ -111,13 +121,13 @@ def _stage_times(analyser: Analyser, frames: Iterable[Frame]) -> Any:
     rows, marks = [], [perf_counter()]
     for frame in frames:
         marks.append(perf_counter())
-        prepared = analyser.prepare(frame)
+        prepared = analyser.extractor.preprocess(frame)
         marks.append(perf_counter())
-        logits = analyser.infer(prepared)
+        outputs = analyser.extractor.infer(prepared)
         marks.append(perf_counter())
-        outlines = analyser.outline(prepared, logits)
+        detections = analyser.extractor.detect(prepared, outputs)
         marks.append(perf_counter())
-        analyser.update(prepared, outlines)
+        analyser.update(prepared, detections)
         rows.append([*marks, perf_counter()])
         marks = [perf_counter()]
     return np.diff(rows)

@@ -2,28 +2,53 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from types import MappingProxyType
 
-from relook.findings.records import Alert, Finding
 from relook.perception.field import FieldOfView
 from relook.perception.outlines import Outline
 from relook.perception.view import View
+from relook.procedure.procedure import Procedure
+from relook.procedure.records import Alert, Finding
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Observation:
+    """One frame's outlines and view, with all findings and alerts so far. It never changes."""
+
     index: int
     time: float  # seconds from the first frame
+    screen: tuple[int, int]  # the displayed frame's width and height
     field: FieldOfView
     view: View
     outlines: tuple[Outline, ...]
-    findings: tuple[Finding, ...]  # all so far
-    alerts: tuple[Alert, ...]  # all so far
     directions: Mapping[int, int]  # an open alert's id, and the clock direction now, where it is known
-    screen: tuple[int, int]  # the displayed frame's width and height
+    findings: tuple[Finding, ...] = ()
+    alerts: tuple[Alert, ...] = ()
     withdrawal_from: float | None = None
     treating: bool = False  # then nothing is outlined or counted
     still: bool = False  # the picture has not moved for a while, whatever it shows
 
+    @classmethod
+    def of(cls, procedure: Procedure) -> "Observation":
+        """A procedure's latest frame, with whatever the user has marked since."""
+        frame, state = procedure.frame, procedure.state
+        assert frame is not None
+        return cls(
+            index=frame.index,
+            time=frame.time,
+            screen=frame.screen,
+            field=frame.field,
+            view=frame.view,
+            outlines=procedure.outlines,
+            directions=MappingProxyType(procedure.directions),
+            findings=state.findings,
+            alerts=state.alerts,
+            withdrawal_from=state.withdrawal_from,
+            treating=state.is_treating,
+            still=frame.still,
+        )
+
     @property
     def open_alerts(self) -> list[Alert]:
+        """The alerts that are neither resolved nor dismissed, oldest first."""
         return [alert for alert in self.alerts if alert.is_open]

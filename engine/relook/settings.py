@@ -11,6 +11,8 @@ SENSITIVITIES = ("low", "normal", "high")
 
 @dataclass(frozen=True)
 class Settings:
+    """The user's choices. A value out of range raises `RelookError`."""
+
     sensitivity: str = "normal"  # picks one of the model's thresholds
     examined_after: float = 3.0  # seconds in clear view, away from the rim
     withdrawal_from: float | None = None  # seconds; without it, unseen stretches are not checked

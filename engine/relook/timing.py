@@ -3,15 +3,17 @@
 import statistics
 from collections import deque
 from dataclasses import dataclass
+from functools import cached_property
 
 INSTANT = 1e-3  # timestamps are rounded, so durations are compared with this much grace
 LONGEST_STEP = 0.25  # seconds that a frame stands for when the frames after it were dropped
 SLOW_INTERVAL = 0.35  # seconds between frames from which a glimpse may be in one frame, or in none
 SPARSE_INTERVAL = 2.0  # seconds between frames beyond which much of the wall is in none
+OLDEST_OUTLINE = 0.12  # seconds for which an outline may be shown on later frames than its own
 PAUSE = 1.5  # seconds; a longer gap is a pause in the recording, unless the source is that slow
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class FrameTiming:
     """A frame's place in time. All values are seconds of video."""
 
@@ -29,10 +31,14 @@ class FrameTiming:
         """Whether the recording was stopped before this frame."""
         return self.gap > max(PAUSE, 2 * self.interval)
 
-    @property
+    @cached_property
     def step(self) -> float:
         """The time that this frame stands for."""
         return min(self.gap, min(self.interval, SPARSE_INTERVAL) if self.is_slow else LONGEST_STEP)
+
+    def is_after(self, start: float, seconds: float) -> bool:
+        """Whether at least `seconds` have passed since the time `start`."""
+        return self.time - start >= seconds - INSTANT
 
 
 class FrameTimer:

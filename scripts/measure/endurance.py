@@ -76,7 +76,7 @@ def run_live(window: MainWindow, video: Path, hours: float, speed: float) -> Non
                 wait(0.5)
                 if page.failure:
                     raise SystemExit(page.failure)
-            analysed, seen = assistant.frames_analysed - analysed, assistant.standing.observation
+            analysed, seen = assistant.frames_analysed - analysed, assistant.status.observation
             assert seen is not None
             cpu_ms = 1000 * (time.process_time() - cpu) / analysed
             print(
@@ -87,7 +87,7 @@ def run_live(window: MainWindow, video: Path, hours: float, speed: float) -> Non
             )
         start = time.monotonic()
         assistant.send(Room.end)
-        while not assistant.standing.last_report:
+        while not assistant.status.last_report:
             wait(0.1)
         print(f"Ending it and writing its report took {time.monotonic() - start:.1f} s")
 

@@ -9,8 +9,9 @@ import pytest
 
 import relook as api
 from clips import EXAMINING, HEALTHY, read_clip, write_clip
-from relook.report.folder import write_reports
-from relook.report.timeline import Timeline
+from relook.archive.analysis import analyse_to_folder
+from relook.storage.record import Source
+from relook.storage.timeline import Timeline
 from relook.video.file import VideoFile
 from relook_assets import DEMO_CLIP
 
@@ -92,7 +93,7 @@ def test_a_bad_file_stops_no_other_and_equal_stems_keep_apart(relook, short_clip
 def test_a_runtime_that_turns_to_nan_fails_and_leaves_no_report(runtime, short_clip, monkeypatch):
     monkeypatch.setattr(runtime, "infer", lambda _: {"logits": np.full((2, 64, 64), np.nan)})
     with VideoFile(short_clip) as video, pytest.raises(api.RelookError, match="not a number"):
-        write_reports(video, api.Analyser(runtime), short_clip.parent / "out")
+        analyse_to_folder(video, api.Analyser(runtime), short_clip.parent / "out", Source("short"))
     assert not (short_clip.parent / "out").exists()
 
 

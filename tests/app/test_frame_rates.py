@@ -10,6 +10,7 @@ import relook
 from clips import EXAMINING, HEALTHY, write_clip
 from relook.archive.jobs import Job, run_job
 from relook.review.recording import Recording
+from relook.storage.writer import Disk
 
 
 @pytest.fixture(scope="module")
@@ -70,4 +71,4 @@ def test_a_withdrawal_after_the_end_is_refused_everywhere(runtime, views, tmp_pa
     with pytest.raises(relook.RelookError, match="after its end"):
         list(relook.analyze(clip, "fast", settings=late))
     with pytest.raises(relook.RelookError, match="after its end"):
-        Recording.open(clip, lambda: runtime, late)
+        Recording.open(clip, lambda: runtime, late, tmp_path, Disk())

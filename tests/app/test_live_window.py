@@ -4,6 +4,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -12,8 +13,9 @@ from PyQt6.QtWidgets import QApplication
 
 from clips import HEALTHY, write_clip
 from relook.live.loopback import LoopbackStream
-from relook.record.events import read_events
-from relook.report.marks import OUTLINE_COLOUR
+from relook.report.style import OUTLINE_COLOUR
+from relook.storage.journal import read_record
+from relook.storage.video import first_frame_time
 from relook.video.sources import open_video
 from relook_app.preferences import Preferences, load_preferences, settings_path
 from windows import Driver
@@ -61,9 +63,9 @@ def test_a_whole_procedure_with_a_stall_and_a_restart(app, stream, small_demo):
         app.press("S")
         app.press("O")
         assert app.page is live and QApplication.activeModalWidget() is None
-        folder = live.assistant.standing.folder
+        folder = live.assistant.status.folder
         app.press("X")
-        app.until(lambda: live.assistant.standing.last_report)
+        app.until(lambda: live.assistant.status.last_report)
         app.until_state("Analysis off")
 
     report = report_in(folder)
@@ -112,7 +114,7 @@ def test_a_very_slow_analysis_never_passes_for_a_working_one(app, stream):
 def test_a_full_disk_stops_the_video_and_not_the_assistant(app, stream, monkeypatch):
     app.window.context.preferences.record_video = True
     app.window.go_live(stream.address)
-    app.until(lambda: app.page.assistant.standing.is_recording)
+    app.until(lambda: app.page.assistant.status.is_recording)
     usage = shutil.disk_usage(".")
     monkeypatch.setattr(shutil, "disk_usage", lambda path: usage._replace(free=10**6))
     app.until(lambda: "recording has stopped: the disk is nearly full" in app.page.notice.text())
@@ -163,14 +165,14 @@ def test_a_killed_procedure_is_offered_and_lacks_at_most_two_seconds(qtbot, runt
             )
             (folder,) = saved.folder.iterdir()
             assert not Driver(qtbot, runtime).window.offer._waiting, "it is still running"
-            lasted = time.time() - read_events(folder).started.timestamp()
+            lasted = time.time() - datetime.fromisoformat(read_record(folder).start.started).timestamp()
         finally:
             running.kill()
-    stored = read_events(folder)
+    stored, first = read_record(folder), first_frame_time(folder / "recording.ts")
     with open_video(folder / "recording.ts") as video:
-        times = [stored.recording_from + frame.time for frame in video]
+        times = [first + frame.time for frame in video]
     # The procedure's clock starts a second before its record does.
-    assert times[0] < 0.2 and min(times[-1], stored.history.end) > lasted + 1 - 2
+    assert times[0] < 0.2 and min(times[-1], stored.timeline.end) > lasted + 1 - 2
 
     app = Driver(qtbot, runtime)
     app.window.go_home()
@@ -197,4 +199,4 @@ def test_a_picture_frozen_for_over_15_seconds_is_a_warning(app, demo_frames, tmp
     with closing(LoopbackStream(still, speed=4)) as stream:
         app.window.go_live(stream.address)
         app.until(lambda: "has not moved" in app.page.view.scene.status.banner)
-        assert app.page.state.text() == "Frozen picture" and app.page.assistant.standing.unchanged_for > 15
+        assert app.page.state.text() == "Frozen picture" and app.page.assistant.status.unchanged_for > 15

@@ -11,7 +11,7 @@ from PyQt6.QtWidgets import QFileDialog
 import relook
 from clips import read_clip
 from relook.images import read_image
-from relook.report.marks import ALERT_COLOUR, OUTLINE_COLOUR
+from relook.report.style import ALERT_COLOUR, OUTLINE_COLOUR
 
 
 @pytest.fixture
@@ -61,7 +61,7 @@ def test_seeking_invents_nothing_and_agrees_with_analyze(app, analysed, small_de
         seek(app, seen.time)
         assert [o.box for o in analysed.seen.outlines] == [o.box for o in seen.outlines]
         assert [a.id for a in analysed.seen.open_alerts] == [a.id for a in seen.open_alerts]
-    assert (analysed.review.history.ledger.findings, analysed.review.history.alerts) == (
+    assert (analysed.review.record.state.findings, analysed.review.record.state.alerts) == (
         last.findings,
         last.alerts,
     )
@@ -81,20 +81,20 @@ def test_stepping_and_speed(app, analysed):
 
 
 def test_a_click_jumps_to_a_finding_which_can_be_corrected_and_exported(app, analysed, qtbot, tmp_path):
-    finding = analysed.review.history.ledger.finding(2)
+    finding = analysed.review.record.state.findings[1]
     qtbot.mouseClick(
         analysed.timeline,
         Qt.MouseButton.LeftButton,
         pos=analysed.timeline.area_of(finding).center().toPoint(),
     )
-    app.until(lambda: analysed.time == pytest.approx(finding.portrait.time) and app.shows(OUTLINE_COLOUR))
+    app.until(lambda: analysed.time == pytest.approx(finding.thumbnail.time) and app.shows(OUTLINE_COLOUR))
     app.press("H")
     assert analysed.state.text() == "Overlay hidden" and not app.shows(OUTLINE_COLOUR)
     app.press("H")
 
     app.press("S")
     save_as(app, tmp_path / "shot.png")
-    assert read_image(tmp_path / "shot.png").shape[1::-1] == tuple(finding.portrait.field.size)
+    assert read_image(tmp_path / "shot.png").shape[1::-1] == tuple(finding.thumbnail.field.size)
     card = analysed.panel.findings.cards[2]
     card.buttons["Clip…"].click()
     save_as(app, tmp_path / "clip.mp4")
@@ -142,15 +142,15 @@ def test_a_dropped_file_opens_and_is_remembered_and_a_bad_one_changes_nothing(ap
 
 
 def test_a_long_list_keeps_its_older_findings_a_click_or_a_jump_away(app, analysed):
-    ledger, cards = analysed.review.history.ledger, analysed.panel.findings
-    few = ledger.findings
+    state, cards = analysed.review.record.state, analysed.panel.findings
+    few = state.findings
     many = (*few, *(replace(few[1], id=number) for number in range(3, 101)))
     for unfold in (cards.earlier.click, lambda: analysed.panel.choose(few[0])):
-        ledger.findings = many
+        state.findings = many
         analysed.refresh()
         assert min(cards.cards) == 71 and cards.earlier.text() == "Show 70 earlier"
         unfold()
         analysed.refresh()
         assert len(cards.cards) == 100 and not cards.earlier.isVisible()
-        ledger.findings = few
+        state.findings = few
         analysed.refresh()

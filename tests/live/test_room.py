@@ -1,59 +1,25 @@
-import json
 from contextlib import closing
 from dataclasses import replace
-from datetime import datetime
 
 import cv2
 import numpy as np
 import pytest
 
-from clips import EXAMINING, HEALTHY
-from flights import fly, glimpse
 from relook import RgbFrame, Settings, View
-from relook.findings.ledger import Ledger
-from relook.findings.records import Status
-from relook.live.carrying import carried
+from relook.live.propagation import propagate_outlines
 from relook.live.room import LiveConfig, Phase, Room
-from relook.perception.thumbnail import Thumbnail
-from relook.record import journal
-from relook.record.events import EVENTS, Changes, read_events, start_event
 from relook.report.annotation import annotate
 from relook.review.recording import Recording
+from relook.storage.journal import EVENTS, read_record
+from relook.storage.writer import Disk
 from relook.video.sources import open_video
-
-
-class Scope:
-    """Shows a room five frames a second, as fast as it takes them."""
-
-    def __init__(self, room, demo_frames):
-        self.room, self.time = room, 0.0
-        small = [
-            cv2.resize(demo_frames[i], (640, 360), interpolation=cv2.INTER_AREA) for i in (HEALTHY, EXAMINING)
-        ]
-        self.pictures = dict(zip(("wall", "polyp", "outside"), [*small, small[0] * 0], strict=True))
-
-    def show(self, what, seconds, still=False):
-        for step in range(round(seconds * 5)):
-            self.time += 0.2
-            frame = RgbFrame.of(np.roll(self.pictures[what], 0 if still else 4 * (step % 2), 0), self.time)
-            if self.room.case:
-                self.room.case.record_frame(frame)
-            self.room.analyse(frame)
-
-    def pause(self, seconds):
-        self.time += seconds
-        self.room.pass_time(self.time)
+from scopes import Scope, reports
 
 
 @pytest.fixture
 def scope(runtime, demo_frames, tmp_path):
-    with closing(Room(runtime, LiveConfig(tmp_path, Settings(), record_video=True))) as room:
+    with closing(Room(runtime, LiveConfig(tmp_path, Settings(), record_video=True), Disk())) as room:
         yield Scope(room, demo_frames)
-
-
-def reports(scope):
-    scope.room.close()
-    return [json.loads(p.read_text()) for p in sorted(scope.room.arrangement.archive.glob("*/report.json"))]
 
 
 def test_only_a_sustained_moving_picture_begins_a_procedure(scope):
@@ -91,7 +57,7 @@ def test_a_picture_left_frozen_on_the_wall_ends_the_procedure_too(scope):
 @pytest.mark.parametrize(("picture", "seconds"), [("wall", 62), ("red", 62), ("wall", 9)])
 def test_the_frozen_picture_that_ends_a_procedure_is_not_withdrawal_time(scope, picture, seconds):
     scope.pictures["red"] = cv2.blur(scope.pictures["wall"], (99, 99))
-    scope.room.rearrange(replace(scope.room.arrangement, record_video=False))
+    scope.room.configure(replace(scope.room.config, record_video=False))
     scope.show("wall", 2)
     scope.room.mark(lambda procedure: procedure.start_withdrawal())
     scope.show("wall", 3)
@@ -123,7 +89,7 @@ def test_treating_does_not_look_like_an_empty_view_in_any_output(scope):
     scope.room.mark(lambda procedure: procedure.toggle_treating())
     assert (annotate(frame, watching) != annotate(*scope.room.analysed)).any()
     scope.show("wall", 1)
-    folder = scope.room.case.record.folder
+    folder = scope.room.case.writer.folder
     scope.room.close()
     assert (folder / "frames.jsonl").read_text().count('"treating": true') == 5
     assert "Treating: not analysed at" in (folder / "report.html").read_text()
@@ -131,7 +97,7 @@ def test_treating_does_not_look_like_an_empty_view_in_any_output(scope):
 
 def test_the_last_procedure_can_be_continued_with_its_video(scope):
     scope.show("polyp", 3)
-    folder = scope.room.case.record.folder
+    folder = scope.room.case.writer.folder
     scope.room.end()
     scope.show("polyp", 4)
     assert scope.room.phase is Phase.ENDED
@@ -145,65 +111,34 @@ def test_the_last_procedure_can_be_continued_with_its_video(scope):
 
 def test_events_cut_anywhere_give_what_came_before_and_can_be_taken_up(scope, runtime, demo_frames):
     scope.show("polyp", 4)
-    folder, arrangement = scope.room.case.record.folder, scope.room.arrangement
+    folder, config = scope.room.case.writer.folder, scope.room.config
     scope.room.close()
     whole = (folder / EVENTS).read_bytes()
     for length in np.random.default_rng(0).integers(len(whole) - 9000, len(whole), 5):
         (folder / EVENTS).write_bytes(whole[:length])
-        assert len(read_events(folder).history.frames) == whole[:length].rpartition(b"\n")[0].count(
-            b'"frame"'
-        )
+        assert len(read_record(folder).frames) == whole[:length].rpartition(b"\n")[0].count(b'"frame"')
 
-    with closing(Room(runtime, arrangement)) as room:
+    with closing(Room(runtime, config, Disk())) as room:
         room.take_up(folder)
         again = Scope(room, demo_frames)
         again.show("wall", 1)
-        assert len(room.procedure.findings) == 1
+        assert len(room.procedure.state.findings) == 1
     (report,) = reports(again)
-    assert len(report["source"]["damage"]) == 1 and "went on" in report["source"]["damage"][0]
-
-
-def test_a_damaged_line_loses_no_other_finding_or_alert(tmp_path):
-    procedure = fly([*glimpse(0.8), *glimpse(-0.8), *glimpse(0.8j)], [0.8, -0.8, 0.8j])
-    pictured = [replace(record, portrait=Thumbnail.blank(1)) for record in procedure.ledger.records]
-    ledger, changes = Ledger(tuple(pictured[:3]), tuple(pictured[3:])), Changes(Ledger())
-    events = [start_event(datetime.now()), *changes.of_records(ledger)]
-    ledger.settle(2, Status.EXAMINED, 20)
-    events += changes.of_records(ledger)
-    for damaged, event in enumerate(events[1:7], 1):
-        lines = [json.dumps(one)[: 30 if at == damaged else None] for at, one in enumerate(events)]
-        (tmp_path / EVENTS).write_text("\n".join(lines))
-        history = read_events(tmp_path).history
-        kept = history.ledger
-        assert len(kept.records) == (6 if event["id"] == 2 else 5) and len(history.damage) == 1
-        assert kept.finding(2).status is Status.EXAMINED and kept.finding(2).portrait.jpeg()
-        assert kept.next_finding == 4
-        for alert in kept.alerts:
-            kept.answer(alert.id, Status.DISMISSED, 30)
-        assert not any(alert.is_open for alert in kept.alerts)
-
-
-def test_events_that_a_full_disk_refused_are_written_later(scope, monkeypatch):
-    def full(*_):
-        raise OSError(28, "No space left on device")
-
-    with monkeypatch.context() as patch:
-        patch.setattr(journal, "open_private", full)
-        scope.show("polyp", 3)
-        scope.room._disk.submit(int).result()
-        assert scope.room.case.record.fault == "No space left on device"
-    scope.show("polyp", 1)
-    (report,) = reports(scope)
-    assert report["source"]["frames"] == 20 and len(report["findings"]) == 1
+    cut_line, went_on = report["source"]["damage"]
+    assert "is damaged" in cut_line and "went on" in went_on
 
 
 def test_an_earlier_outline_moves_with_the_picture_until_it_is_too_old(scope):
     scope.show("polyp", 1.4)
     analysed, seen = scope.room.analysed
     moved = np.roll(analysed.pixels, 9, 1)
-    (outline,) = carried(seen.outlines, seen.field, analysed, RgbFrame.of(moved, analysed.time + 0.1, 1))
+    (outline,) = propagate_outlines(
+        seen.outlines, seen.field, analysed, RgbFrame.of(moved, analysed.time + 0.1, 1)
+    )
     assert outline.centre - seen.outlines[0].centre == pytest.approx(9, abs=1)
-    assert not carried(seen.outlines, seen.field, analysed, RgbFrame.of(moved, analysed.time + 0.13, 1))
+    assert not propagate_outlines(
+        seen.outlines, seen.field, analysed, RgbFrame.of(moved, analysed.time + 0.13, 1)
+    )
 
 
 def test_a_failed_analysis_keeps_no_record_open_for_the_next_patient(scope):
@@ -222,8 +157,8 @@ def test_a_failed_analysis_keeps_no_record_open_for_the_next_patient(scope):
 def test_a_procedure_opens_without_its_ruined_video(scope):
     scope.show("polyp", 3)
     scope.room.case.save()
-    folder = scope.room.case.record.folder
+    folder = scope.room.case.writer.folder
     reports(scope)
     (folder / "recording.ts").write_bytes(bytes(9999))
-    recording = Recording.open(folder, None, Settings())
-    assert recording.video is None and len(recording.review.history.ledger.findings) == 1
+    recording = Recording.open(folder, None, Settings(), folder, Disk())
+    assert not recording.videos and len(recording.review.record.state.findings) == 1

@@ -1,14 +1,16 @@
-"""A made-up scope over a flat wall, which gives `findings/` exact detections and motion."""
+"""A made-up scope over a flat wall, which gives the rules exact detections and motion."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from relook import Outline, Settings, View
-from relook.findings.moment import Moment
-from relook.findings.procedure import Procedure
+from relook.perception.features import FrameFeatures
 from relook.perception.field import FieldOfView
 from relook.perception.motion import Motion
+from relook.perception.requests import WallMatch
+from relook.perception.thumbnail import Thumbnail
+from relook.procedure.procedure import Procedure
 
 SPAN, RADIUS, THRESHOLD = 1000, 70, 0.9
 FIELD = FieldOfView.whole(SPAN, SPAN)
@@ -26,57 +28,69 @@ class Leg:
     covered: bool = False  # by a fold
 
 
-@dataclass(frozen=True)
-class Wall:
-    """Stands in for a picture, its appearance and its surround."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FlownFrame(FrameFeatures):
+    """With the truth that requests are answered from."""
 
     at: complex
     covered: bool
-    field = FIELD
-    time = 0.0
-
-    def find_in(self, later):
-        shift = self.at - later.at
-        return Motion(1, shift * SPAN) if abs(shift) < 0.8 and not later.covered else None
-
-    def around(self, centre, radius):
-        return replace(self, at=self.at + (centre - FIELD.centre) / SPAN)
-
-    def likeness(self, other):
-        return float(abs(self.at - other.at) < 0.1 and self.covered == other.covered)
-
-    def jpeg(self):
-        return b""
 
 
-def moments(legs, polyps=(), rate=30, keep=lambda index: True, start=0j):
+class FlatWall:
+    """Stands in for the pictures."""
+
+    def answer(self, request):
+        if isinstance(request, WallMatch):
+            shift = request.earlier.at - request.later.at
+            return Motion(shift=shift * SPAN) if abs(shift) < 0.8 and not request.later.covered else None
+        first, second = request.first, request.second
+        apart = first.frame.at - second.frame.at + (first.centre - second.centre) / SPAN
+        return float(abs(apart) < 0.1 and first.frame.covered == second.frame.covered)
+
+    def thumbnail(self):
+        return Thumbnail.blank(0.0)
+
+
+def frames(legs, polyps=(), rate=30, keep=lambda index: True, start=0j):
     times = np.cumsum([0, *(leg.seconds for leg in legs)])
     path = [start, *(leg.to for leg in legs)]
-    before = None
+    before, frozen_for = None, 0
     for index in filter(keep, range(round(times[-1] * rate))):
         time = index / rate
         leg, at = legs[np.searchsorted(times, time + 1e-9) - 1], complex(np.interp(time, times, path))
         blind = leg.view in (View.WALL_CONTACT, View.NO_PICTURE)
-        motion = None if blind or before is None or before[2] else Motion(1, (before[1] - at) * SPAN)
+        motion = None if blind or before is None or before[2] else Motion(shift=(before[1] - at) * SPAN)
         offsets = [polyp - at for polyp in polyps if leg.score and not leg.covered]
         curves = [FIELD.centre + o * SPAN + CIRCLE for o in offsets if max(abs(o.real), abs(o.imag)) < 0.5]
         outlines = [Outline(np.column_stack([curve.real, curve.imag]), leg.score) for curve in curves]
-        wall = Wall(at, leg.covered or blind)
-        yield Moment(
-            time, time - before[0] if before else 0, FIELD, leg.view, 1, motion, outlines, wall, wall
+        gap = time - before[0] if before else 0
+        frozen_for = frozen_for + gap if leg.view is View.FROZEN else 0
+        yield FlownFrame(
+            time=time,
+            gap=gap,
+            index=index,
+            screen=(SPAN, SPAN),
+            field=FIELD,
+            view=leg.view,
+            sharpness=1,
+            motion=motion,
+            detections=outlines,
+            frozen_for=frozen_for,
+            at=at,
+            covered=leg.covered or blind,
         )
         before = time, at, blind
 
 
 def new_procedure(withdrawal_from=0):
-    return Procedure(THRESHOLD, Settings(withdrawal_from=withdrawal_from))
+    return Procedure(THRESHOLD, Settings(withdrawal_from=withdrawal_from), FlatWall())
 
 
 def fly(legs, polyps=(), withdrawal_from=0, **options):
     procedure = new_procedure(withdrawal_from)
-    *most, last = moments(legs, polyps, **options)
-    for moment in most:
-        procedure.update(moment)
+    *most, last = frames(legs, polyps, **options)
+    for frame in most:
+        procedure.update(frame)
     procedure.update(last, at_end=True)
     return procedure
 

@@ -15,6 +15,7 @@ from relook.archive.manifest import read_manifest
 from relook.joining import continues, group_parts, parts_from
 from relook.review.cursor import Cursor
 from relook.review.recording import Recording
+from relook.storage.writer import Disk
 from relook.video.sources import open_video
 from relook_assets import DEMO_CLIP
 
@@ -85,10 +86,10 @@ def test_a_manifest_joins_only_within_a_code_and_shows_no_name(split, tmp_path, 
 
 def test_replay_goes_on_through_the_parts(split, runtime, monkeypatch):
     monkeypatch.setattr(runtime, "close", lambda: None)
-    recording = Recording.open(split[0], lambda: runtime, Settings())
+    recording = Recording.open(split[0], lambda: runtime, Settings(), split[0].parent / "reviews", Disk())
     while not recording.analysis.is_done:
         time.sleep(0.02)
-    assert recording.review.history.end == pytest.approx(4)
+    assert recording.review.record.timeline.end == pytest.approx(4)
     recording.close()
     assert parts_from(split[1]) == tuple(split[1:3])
     with pytest.raises(RelookError, match="no such file"):

@@ -21,14 +21,15 @@ def replay_in_window(path: Path, withdrawal_from: float | None, overrides: Overr
     open_runtime = overrides.opener(saved)
     if path.is_file():
         open_runtime = started(open_runtime)
-    from relook.review.recording import Recording, procedure_folder
+    from relook.review.recording import record_folder
+    from relook.storage.writer import Disk
 
-    if withdrawal_from is not None and procedure_folder(path):
-        raise RelookError(f"{path}: a procedure keeps its own withdrawal mark; move it in the window")
-    recording = Recording.open(path, open_runtime, overrides.settings(saved, withdrawal_from))
+    if withdrawal_from is not None and record_folder(path):
+        raise RelookError(f"{path}: a stored record keeps its own withdrawal mark; move it in the window")
+    recording = overrides.open_recording(path, saved, disk := Disk(), withdrawal_from, open_runtime)
     from relook_app.window.application import run_window
 
-    run_window(overrides, loaded, lambda window: window.replay(path, opened=recording))
+    run_window(overrides, loaded, lambda window: window.replay(path, opened=recording), disk)
 
 
 def live_in_window(source: str | None, mode: str | None, overrides: Overrides) -> None:

@@ -10,6 +10,7 @@ from PyQt6.QtWidgets import QApplication
 
 from relook.console import describe
 from relook.errors import RelookError
+from relook.storage.writer import Disk
 from relook_app.preferences import Preferences
 from relook_app.window.context import Context
 from relook_app.window.main_window import MainWindow
@@ -34,17 +35,23 @@ def start_application() -> QApplication:
 
 
 def run_window(
-    overrides: Overrides, loaded: tuple[Preferences, str], first_page: Callable[[MainWindow], object]
+    overrides: Overrides,
+    loaded: tuple[Preferences, str],
+    first_page: Callable[[MainWindow], object],
+    disk: Disk | None = None,
 ) -> None:
     application = start_application()
-    window = MainWindow(overrides, *loaded)
+    window = MainWindow(overrides, *loaded, disk)
     logging.getLogger("relook").addHandler(_WarningsToWindow(window.context))
     # PyQt would abort on an error in a slot, and take the procedure with it.
     sys.excepthook = lambda _, error, __: logging.getLogger("relook").warning("%s", describe(error))
     for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, lambda *_: QTimer.singleShot(0, window.close))  # which ends a procedure properly
+        # Closing ends a procedure properly. The first attempt is refused if something is unsaved.
+        signal.signal(stop, lambda *_: QTimer.singleShot(0, lambda: window.close() or window.close()))
     first_page(window)
     window.show()
     application.exec()
+    for writer in window.context.disk.unsaved:
+        raise RelookError(f"{writer.folder}: the record was not saved in full: {writer.fault}")
     if isinstance(window.page, Stage) and window.page.failure:
         raise RelookError(window.page.failure)

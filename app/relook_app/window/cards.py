@@ -9,67 +9,67 @@ from PyQt6.QtCore import QRectF, Qt
 from PyQt6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPixmap
 from PyQt6.QtWidgets import QFrame, QWidget
 
-from relook.findings.records import Alert, Finding
+from relook.procedure.records import Alert, Finding
 from relook_app.window.drawing import draw_outline
 from relook_app.window.widgets import button, column, label, row, set_look
 
 NEWEST = 30  # cards in a list
 
-Record = Alert | Finding
+Item = Alert | Finding
 R = TypeVar("R", Alert, Finding)
-Choices = dict[str, Callable[[Record], object]]
+Choices = dict[str, Callable[[Item], object]]
 
 
 @dataclass(frozen=True)
 class Entry:
     title: str
     detail: str
-    record: Record
+    item: Item
     is_chosen: bool = False
 
 
-class Thumbnail(QFrame):
+class ThumbnailView(QFrame):
     def __init__(self, role: str) -> None:
         super().__init__()
         self.setObjectName(role)
-        self._record: Record | None = None
+        self._item: Item | None = None
         self._pixmap = QPixmap()
 
-    def present(self, record: Record) -> None:
-        if self._record is None or self._record.portrait is not record.portrait:
-            self._record, self._pixmap = record, QPixmap()
+    def present(self, item: Item) -> None:
+        if self._item is None or self._item.thumbnail is not item.thumbnail:
+            self._item, self._pixmap = item, QPixmap()
             self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        if self._record is None:
+        if self._item is None:
             return
-        field = self._record.portrait.field
+        field = self._item.thumbnail.field
         size = field.size * min(self.width() / field.size[0], self.height() / field.size[1])
         corner = (np.array([self.width(), self.height()]) - size) / 2
         if self._pixmap.height() != (height := round(size[1] * self.devicePixelRatioF())):
-            self._pixmap.loadFromData(self._record.portrait.jpeg())
+            self._pixmap.loadFromData(self._item.thumbnail.jpeg())
             self._pixmap = self._pixmap.scaledToHeight(height, Qt.TransformationMode.SmoothTransformation)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.drawPixmap(QRectF(*corner, *size), self._pixmap, QRectF(self._pixmap.rect()))
-            if outline := self._record.outline:
+            if outline := self._item.outline:
                 points = (outline.points - field.origin) * size / field.size + corner
                 draw_outline(painter, points, max(self.height() / 130, 1))
 
 
 class Card(QFrame):
     def __init__(
-        self, entry: Entry, is_large: bool, choose: Callable[[Record], object], choices: Choices
+        self, entry: Entry, is_large: bool, choose: Callable[[Item], object], choices: Choices
     ) -> None:
         """`choices` are buttons, shown while the card is chosen."""
         super().__init__()
         self.setObjectName("card")
-        set_look(self, alert=isinstance(entry.record, Alert), large=is_large)
+        set_look(self, alert=isinstance(entry.item, Alert), large=is_large)
         self.entry, self._choose = entry, choose
         self.title, self.detail = label("title"), label("detail")
-        self._picture, self._buttons = Thumbnail("picture" if is_large else "thumbnail"), QWidget()
+        self._picture, self._buttons = ThumbnailView("picture" if is_large else "thumbnail"), QWidget()
         self.buttons = {
-            words: button(words, lambda act=act: act(self.entry.record), "small")  # type: ignore[misc]
+            words: button(words, lambda act=act: act(self.entry.item), "small")  # type: ignore[misc]
             for words, act in choices.items()
         }
         row(*self.buttons.values(), parent=self._buttons)
@@ -81,12 +81,12 @@ class Card(QFrame):
         self.entry = entry
         self.title.setText(entry.title)
         self.detail.setText(entry.detail)
-        self._picture.present(entry.record)
+        self._picture.present(entry.item)
         self._buttons.setVisible(entry.is_chosen and bool(self.buttons))
         set_look(self, chosen=entry.is_chosen)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
-        self._choose(self.entry.record)
+        self._choose(self.entry.item)
 
 
 class CardList(QWidget):
@@ -100,30 +100,30 @@ class CardList(QWidget):
         self._layout = column(label("heading", heading), self.earlier, parent=self)
         self.hide()
 
-    def fill(self, records: Sequence[R], describe: Callable[[R], Entry], chosen: Record | None) -> None:
-        """`records` come oldest first."""
-        older = records[:-NEWEST]
+    def fill(self, items: Sequence[R], describe: Callable[[R], Entry], chosen: Item | None) -> None:
+        """`items` come oldest first."""
+        older = items[:-NEWEST]
         is_wanted = self._is_unfolded or (chosen is not None and any(is_same(chosen, r) for r in older))
         self._is_unfolded = bool(older) and is_wanted
-        entries = [describe(record) for record in (records if self._is_unfolded else records[-NEWEST:])]
-        for key in self.cards.keys() - {entry.record.id for entry in entries}:
+        entries = [describe(item) for item in (items if self._is_unfolded else items[-NEWEST:])]
+        for key in self.cards.keys() - {entry.item.id for entry in entries}:
             card = self.cards.pop(key)
             self._layout.removeWidget(card)
             card.hide()
             card.deleteLater()
         for entry in entries:
-            if (key := entry.record.id) not in self.cards:
+            if (key := entry.item.id) not in self.cards:
                 self.cards[key] = self._make_card(entry)
                 self._layout.insertWidget(1 + sum(other > key for other in self.cards), self.cards[key])
             self.cards[key].fill(entry)
         self.earlier.setText(f"Show {len(older)} earlier")
-        self.earlier.setVisible(len(entries) < len(records))
+        self.earlier.setVisible(len(entries) < len(items))
         self.setVisible(bool(entries))
 
     def _unfold(self) -> None:
         self._is_unfolded = True
 
 
-def is_same(one: Record | None, other: Record) -> bool:
+def is_same(one: Item | None, other: Item) -> bool:
     """Whether they are states of one finding, or of one alert."""
     return one is not None and (type(one), one.id) == (type(other), other.id)

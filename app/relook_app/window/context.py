@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
+from relook.storage.writer import Disk
 from relook_app.actions import Action
 from relook_app.preferences import Preferences
 from relook_app.window.overrides import Overrides
@@ -16,6 +17,7 @@ class Context:
     preferences: Preferences
     overrides: Overrides
     speaker: Speaker
+    disk: Disk
     _message: tuple[str, float] = ("", 0.0)
     _warnings: dict[str, float] = field(default_factory=dict)
 

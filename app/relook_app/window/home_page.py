@@ -7,7 +7,7 @@ from PyQt6.QtCore import Qt
 from PyQt6.QtWidgets import QComboBox, QFrame, QListWidget, QListWidgetItem, QWidget
 
 import relook_assets
-from relook.record.events import EVENTS
+from relook.storage.journal import EVENTS
 from relook.video.addresses import HIDDEN
 from relook.video.devices import list_devices
 from relook_app.preferences import RECENT

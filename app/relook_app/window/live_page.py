@@ -9,12 +9,13 @@ from pathlib import Path
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QCheckBox
 
-from relook.findings.procedure import Procedure
 from relook.live.assistant import Assistant
-from relook.live.carrying import OLDEST_OUTLINE, carried
 from relook.live.connection import CaptureSettings
+from relook.live.propagation import propagate_outlines
 from relook.live.room import CONTINUE_FOR, LiveConfig, Phase, Room
 from relook.perception.view import View
+from relook.procedure.procedure import Procedure
+from relook.timing import OLDEST_OUTLINE
 from relook.video.addresses import settings_key
 from relook.video.devices import Mode
 from relook_app.actions import Action
@@ -59,7 +60,8 @@ class LivePage(Stage):
             source,
             mode,
             context.overrides.opener(context.preferences, for_latency=True),
-            self._arrangement(),
+            self._config(),
+            context.disk,
             self.wake,
         )
         capture = self.assistant.capture
@@ -72,7 +74,9 @@ class LivePage(Stage):
         self._check_is_asked_for = False
         self._folder: Path | None = None
 
-        self.check = RoomCheck(context, self._set_up, capture, self.view, self.rearrange, self._finish_check)
+        self.check = RoomCheck(
+            context, self._set_up, capture, self.view, self.apply_config, self._finish_check
+        )
         self.source, self.recording = label("quiet"), label("recording", wrap=False)
         self.record_video = QCheckBox("Record video")
         self.record_video.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -96,27 +100,27 @@ class LivePage(Stage):
 
     @property
     def is_in_procedure(self) -> bool:
-        return self.assistant.standing.folder is not None
+        return self.assistant.status.folder is not None and not self.is_closed
 
     @property
     def is_before_next_patient(self) -> bool:
         """Whether whoever is on the table may still be the one from before this start."""
-        standing = self.assistant.standing
-        is_under_way = standing.folder and standing.observation and standing.observation.time > CONTINUE_FOR
-        return not standing.can_continue and not is_under_way
+        live = self.assistant.status
+        is_under_way = live.folder and live.observation and live.observation.time > CONTINUE_FOR
+        return not live.can_continue and not is_under_way
 
     @property
     def failure(self) -> str:
-        return self.assistant.standing.failure
+        return self.assistant.status.failure
 
     def take_up(self, folder: Path) -> None:
         self._finish_check()
         self.assistant.send(lambda room: room.take_up(folder))
 
-    def rearrange(self) -> None:
+    def apply_config(self) -> None:
         self.context.preferences.save()
-        arrangement = self._arrangement()
-        self.assistant.send(lambda room: room.rearrange(arrangement))
+        config = self._config()
+        self.assistant.send(lambda room: room.configure(config))
 
     def shut(self) -> None:
         super().shut()
@@ -124,8 +128,8 @@ class LivePage(Stage):
         self._awake.release()
 
     def scene(self) -> Scene:
-        capture, standing = self.assistant.capture, self.assistant.standing
-        latest, analysed, seen = capture.latest, standing.frame, standing.observation
+        capture, live = self.assistant.capture, self.assistant.status
+        latest, analysed, seen = capture.latest, live.frame, live.observation
         made_before, self._scene_of = self._scene_of, ()
         is_new = time.monotonic() - self._opened_at < CaptureSettings.lost_after
         if latest is None and not capture.fault and is_new:
@@ -139,47 +143,45 @@ class LivePage(Stage):
                 )
             )
         lag = self.assistant.busy_for
-        now = status.of_live(standing, lag, capture.delivered_rate, self.is_hidden)
+        now = status.of_live(live, lag, capture.delivered_rate, self.is_hidden)
         if seen is None or analysed is None:
             return Scene(now, latest.frame)
         is_fresh = latest.frame.index == analysed.index or capture.now() - analysed.time <= OLDEST_OUTLINE
         self._scene_of = latest, analysed, seen.alerts, seen.outlines, now, is_fresh
         if self._scene_of == made_before:
             return self.view.scene
-        outlines = carried(seen.outlines, seen.field, analysed, latest.frame) if is_fresh else ()
+        outlines = propagate_outlines(seen.outlines, seen.field, analysed, latest.frame) if is_fresh else ()
         return Scene(now, latest.frame, replace(seen, outlines=outlines))
 
     def update_column(self) -> list[str]:
-        standing, capture, context = self.assistant.standing, self.assistant.capture, self.context
-        seen = standing.observation if self.is_in_procedure else None
+        live, capture, context = self.assistant.status, self.assistant.capture, self.context
+        seen = live.observation if self.is_in_procedure else None
         self.panel.present(seen, seen.findings if seen else (), seen.withdrawal_from if seen else None)
         if seen:
             self.chimes.follow(seen, context.preferences.sounds)
             if seen.time > CHECK_STAYS and self.check.isVisible() and not self._check_is_asked_for:
                 self.check.put_away()
-        if standing.observation is None or standing.observation.view is View.NO_PICTURE:
+        if live.observation is None or live.observation.view is View.NO_PICTURE:
             self._outside_at = time.monotonic()
         elif self._is_checking and time.monotonic() - self._outside_at > CHECK_IS_FORGOTTEN:
             self._finish_check()
-        if standing.folder != self._folder:  # nothing carries over, least of all a hidden overlay
-            self._folder, self.is_hidden = standing.folder, self.is_hidden and standing.folder is None
+        if live.folder != self._folder:  # nothing carries over, least of all a hidden overlay
+            self._folder, self.is_hidden = live.folder, self.is_hidden and live.folder is None
 
-        phase, hint = PHASES[standing.phase]
+        phase, hint = PHASES[live.phase]
         hint = hint.format_map({str(action): context.key(action) for action in Action})
-        if standing.can_continue:
-            written = "The last procedure's report is written. " if standing.last_report else ""
+        if live.can_continue:
+            written = "The last procedure's report is written. " if live.last_report else ""
             hint = f"{hint}\n{written}Press {context.key(Action.CONTINUE)} to continue it.".strip()
         timed = seen is not None and seen.withdrawal_from is not None and not seen.treating
-        self.phase.present(phase, standing.withdrawal_seconds if timed else None, hint)
-        self.runtime.setText(standing.runtime)
+        self.phase.present(phase, live.withdrawal_seconds if timed else None, hint)
+        self.runtime.setText(live.runtime)
         self.source.setText(self._describe_source())
-        show_text(self.recording, "● Recording" if standing.is_recording else "")
+        show_text(self.recording, "● Recording" if live.is_recording else "")
 
-        notices = list(standing.warnings)
-        if capture.has_signal and not standing.failure and standing.analysed_share < status.KEEPING_UP:
-            notices.append(
-                f"This machine cannot keep up: {standing.analysed_share:.0%} of frames are analysed."
-            )
+        notices = list(live.warnings)
+        if capture.has_signal and not live.failure and live.analysed_share < status.KEEPING_UP:
+            notices.append(f"This machine cannot keep up: {live.analysed_share:.0%} of frames are analysed.")
         if self._awake.has_failed and self.check.isVisible():
             notices.append("The screen may go to sleep: turn that off in the system's settings.")
         return notices
@@ -192,7 +194,7 @@ class LivePage(Stage):
         size = f"{frame.width}\u00d7{frame.height} {capture.pixel_format}"
         return f"{capture.name} · {size} · {capture.delivered_rate:.0f} frames a second"
 
-    def _arrangement(self) -> LiveConfig:
+    def _config(self) -> LiveConfig:
         saved = self.context.preferences
         folder, settings = saved.folder.expanduser(), self.context.overrides.settings(saved)
         return LiveConfig(folder, settings, saved.record_video, self._set_up.field, self._is_checking)
@@ -204,18 +206,18 @@ class LivePage(Stage):
     def _finish_check(self) -> None:
         self._set_up.checked, self._is_checking = True, False
         self.check.put_away()
-        self.rearrange()
+        self.apply_config()
 
     def _set_video(self, wanted: bool) -> None:
         self.context.preferences.record_video = wanted
-        self.rearrange()
+        self.apply_config()
 
     def _mark(self, mark: Callable[[Procedure], object], words: str = "") -> None:
         self.context.say(words if self.is_in_procedure else "No procedure has begun")
         self.assistant.send(lambda room: room.mark(mark))
 
     def _answer(self, action: Action) -> None:
-        mark, words = mark_for(action, self.assistant.standing.observation)
+        mark, words = mark_for(action, self.assistant.status.observation)
         self._mark(lambda procedure: procedure.mark(mark) if mark else None, words)
 
     def _undo(self, room: Room) -> None:

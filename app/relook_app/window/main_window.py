@@ -23,6 +23,7 @@ from relook.errors import RelookError
 from relook.live.capture import check_source
 from relook.report import wording
 from relook.review.recording import Recording
+from relook.storage.writer import Disk
 from relook.video.addresses import without_secrets
 from relook.video.devices import Mode
 from relook_app.actions import Action
@@ -39,15 +40,18 @@ from relook_app.window.replay_page import ReplayPage
 from relook_app.window.settings_dialog import SettingsDialog
 from relook_app.window.sounds import Speaker
 from relook_app.window.stage import REFRESH_MS, Stage
+from relook_app.window.unsaved import UnsavedWarning
 from relook_app.window.widgets import ask_path, button, column, label, row
 
 SPACING = 8
 
 
 class MainWindow(QMainWindow):
-    def __init__(self, overrides: Overrides, preferences: Preferences, complaint: str = "") -> None:
+    def __init__(
+        self, overrides: Overrides, preferences: Preferences, complaint: str = "", disk: Disk | None = None
+    ) -> None:
         super().__init__()
-        self.context = Context(preferences, overrides, Speaker(self))
+        self.context = Context(preferences, overrides, Speaker(self), disk or Disk())
         if complaint:
             self.context.warn(complaint)
         self.page: Stage | HomePage | None = None
@@ -61,10 +65,11 @@ class MainWindow(QMainWindow):
             Action.KEYS: self._toggle_keys,
         }
         self.offer = RecoveryOffer(self.context, self.replay, self._take_up)
+        self.unsaved = UnsavedWarning(self.context.disk)
         self.hint, self._home = label("quiet", wrap=False), button("Start page", self.go_home, "small")
         buttons = self._home, button("Settings", self.open_settings, "small")
         body, footer = QWidget(), row(*buttons, self.hint, None, label("quiet", wording.NOTICE, wrap=False))
-        self._layout = column(self.offer, footer, parent=body)
+        self._layout = column(self.offer, self.unsaved, footer, parent=body)
         self.setCentralWidget(body)
         self.setAcceptDrops(True)
         self.setWindowIcon(QIcon(str(relook_assets.ICON)))
@@ -91,9 +96,7 @@ class MainWindow(QMainWindow):
     ) -> None:
         def make_page() -> ReplayPage:
             given, saved = self.context.overrides, self.context.preferences
-            recording = opened or Recording.open(
-                path, given.opener(saved), given.settings(saved, withdrawal_from)
-            )
+            recording = opened or given.open_recording(path, saved, self.context.disk, withdrawal_from)
             if path != relook_assets.DEMO_CLIP:
                 saved.remember(recording.path)
             return ReplayPage(self.context, recording)
@@ -139,6 +142,12 @@ class MainWindow(QMainWindow):
         self.hide()
         if isinstance(self.page, Stage):
             self.page.shut()
+        self.context.disk.flush()
+        if event and self.context.disk.unsaved and not self.unsaved.close_was_refused:
+            self.unsaved.close_was_refused = True
+            event.ignore()
+            self.go_home()
+            self.show()
 
     @property
     def _is_in_procedure(self) -> bool:
@@ -168,7 +177,7 @@ class MainWindow(QMainWindow):
             self.page.destroyed.connect(lambda: QTimer.singleShot(0, release_memory))
             self.page.deleteLater()
         self.page = page
-        self._layout.insertWidget(1, page, 1)
+        self._layout.insertWidget(2, page, 1)
         self.setWindowTitle(f"{title} · Relook" if title else "Relook")
         self._space_out()
         self._refresh()
@@ -187,6 +196,7 @@ class MainWindow(QMainWindow):
     def _refresh(self) -> None:
         is_first = isinstance(self.page, LivePage) and self.page.is_before_next_patient
         self.offer.present(is_first, self._is_in_procedure)
+        self.unsaved.refresh()
         self._home.setEnabled(isinstance(self.page, Stage) and not self._is_in_procedure)
         muted = "" if self.context.preferences.sounds else " · Sounds are muted"
         self.hint.setText(f"{self.context.key(Action.KEYS)} shows the keys{muted}")
@@ -197,7 +207,7 @@ class MainWindow(QMainWindow):
         self.context.preferences.save()
         self._bind_keys()
         if isinstance(self.page, LivePage):
-            self.page.rearrange()
+            self.page.apply_config()
 
     def _bind_keys(self) -> None:
         for shortcut in self._shortcuts:

@@ -88,4 +88,4 @@ def measure_window(video: Path, overrides: Overrides, seconds: float) -> dict[st
             meter = Meter(page)
             wait(seconds)
             setting = {"window": [window.width(), window.height()], "cores": usable_cores()}
-            return {"runtime": page.assistant.standing.runtime, **setting, **meter.figures()}
+            return {"runtime": page.assistant.status.runtime, **setting, **meter.figures()}

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from relook.inference import Runtime
@@ -10,6 +11,8 @@ from relook.inference.failover import RuntimeSpec
 from relook.settings import Settings
 
 if TYPE_CHECKING:
+    from relook.review.recording import Recording
+    from relook.storage.writer import Disk
     from relook_app.preferences import Preferences
 
 
@@ -24,6 +27,26 @@ class Overrides:
     def opener(self, saved: "Preferences", for_latency: bool = False) -> Callable[[], Runtime]:
         choice = RuntimeSpec(self.model or saved.model, self.runtime or saved.runtime)
         return self.open_runtime or partial(choice.open, for_latency=for_latency)
+
+    def open_recording(
+        self,
+        path: Path,
+        saved: "Preferences",
+        disk: "Disk",
+        withdrawal_from: float | None = None,
+        open_runtime: Callable[[], Runtime] | None = None,
+    ) -> "Recording":
+        """Open something to review. A choice on the command line has a corrected video analysed again."""
+        from relook.review.recording import Recording
+
+        return Recording.open(
+            path,
+            open_runtime or self.opener(saved),
+            self.settings(saved, withdrawal_from),
+            reviews=saved.folder.expanduser() / "reviews",
+            disk=disk,
+            afresh=any((self.model, self.runtime, self.sensitivity, self.examined_after)),
+        )
 
     def settings(self, saved: "Preferences", withdrawal_from: float | None = None) -> Settings:
         examined_after = self.examined_after or saved.examined_after

@@ -9,8 +9,8 @@ from PyQt6.QtWidgets import QFrame
 from relook.console import describe
 from relook.errors import RelookError
 from relook.live.room import SAME_PATIENT
-from relook.record.events import EVENTS
-from relook.record.journal import recover, unfinished_procedures
+from relook.review.recording import recover
+from relook.storage.journal import EVENTS, unfinished_procedures
 from relook_app.window.context import Context
 from relook_app.window.widgets import button, label, row
 
@@ -42,6 +42,6 @@ class RecoveryOffer(QFrame):
 
     def _write_report(self) -> None:
         try:
-            recover(self._waiting.pop())
+            recover(self._waiting.pop(), self._context.disk)
         except (RelookError, OSError) as error:
             self._context.warn(describe(error))

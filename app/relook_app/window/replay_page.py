@@ -11,16 +11,17 @@ from PyQt6.QtCore import QTimer
 from PyQt6.QtWidgets import QMenu
 
 from relook.console import describe
-from relook.findings.records import Finding
-from relook.findings.records import Status as Verdict
 from relook.observation import Observation
+from relook.procedure.events import StatusMark, WithdrawalMark
+from relook.procedure.records import Finding
+from relook.procedure.records import Status as Verdict
 from relook.report import wording
 from relook.report.annotation import write_snapshot
 from relook.review.playback import Playback
 from relook.review.recording import Recording
 from relook_app.actions import Action
 from relook_app.window import status
-from relook_app.window.cards import Choices, Record
+from relook_app.window.cards import Choices, Item
 from relook_app.window.context import Context
 from relook_app.window.side_panel import SidePanel
 from relook_app.window.stage import Stage, mark_for
@@ -43,8 +44,8 @@ class ReplayPage(Stage):
         self.recording, self.review = recording, recording.review
         self._exports, self._time = ThreadPoolExecutor(1, "relook-export"), 0.0
         self.playback: Playback | None = None
-        if recording.video:
-            self.playback = Playback(recording.video, self.wake, self._may_show, recording.has_steady_clock)
+        if recording.videos:
+            self.playback = Playback(recording.open_video(), self.wake, self._may_show)
 
         self.timeline, self.clock, self.progress = (
             TimelineBar(),
@@ -54,10 +55,10 @@ class ReplayPage(Stage):
         self.timeline.sought.connect(self.seek)
         self.timeline.finding_chosen.connect(self.panel.choose)
         self.handlers |= {
-            Action.CAECUM: lambda: self.review.start_withdrawal(self.time),
+            Action.CAECUM: lambda: self.review.mark(WithdrawalMark(time=self.time)),
             Action.CONFIRM: partial(self._answer, Action.CONFIRM),
             Action.DISMISS: partial(self._answer, Action.DISMISS),
-            Action.UNDO: self.review.undo,
+            Action.UNDO: lambda: context.say("Undone" if self.review.undo() else "Nothing to undo"),
             Action.SNAPSHOT: self._ask_snapshot,
             Action.PLAY: self._toggle_playing,
             Action.BACK: partial(self._step, forward=False),
@@ -99,7 +100,7 @@ class ReplayPage(Stage):
 
     @property
     def seen(self) -> Observation | None:
-        return self.review.at(self.time)
+        return self.review.record.at(self.time)
 
     @property
     def failure(self) -> str:
@@ -111,10 +112,10 @@ class ReplayPage(Stage):
         if self.playback:
             self.playback.seek(to - self.recording.video_from)
 
-    def jump_to(self, record: Record) -> None:
+    def jump_to(self, item: Item) -> None:
         if self.playback:
             self.playback.set_playing(False)
-        self.seek(record.portrait.time)
+        self.seek(item.thumbnail.time)
 
     def export_report(self, folder: Path) -> None:
         self._export(lambda: self.recording.report_writer(folder), "Report")
@@ -132,9 +133,9 @@ class ReplayPage(Stage):
     def scene(self) -> Scene:
         playback, analysis = self.playback, self.recording.analysis
         if playback is None:
-            return Scene(Status("No video", Tone.PLAIN, "There is no video of this procedure"))
+            return Scene(Status("No video", Tone.PLAIN, "There is no video of this record"))
         frame = playback.frame
-        seen = self.review.at(frame.time + self.recording.video_from) if frame else None
+        seen = self.review.record.at(frame.time + self.recording.video_from) if frame else None
         if self.failure and (seen is None or playback.failure):
             return Scene(status.failed(self.failure), frame)
         if seen is None:
@@ -144,13 +145,13 @@ class ReplayPage(Stage):
         return Scene(now, frame, seen)
 
     def update_column(self) -> list[str]:
-        history, playback, analysis, seen = (
-            self.review.history,
+        record, playback, analysis, seen = (
+            self.review.record,
             self.playback,
             self.recording.analysis,
             self.seen,
         )
-        self.panel.present(seen, history.ledger.findings, history.withdrawal_from)
+        self.panel.present(seen, record.state.findings, record.state.withdrawal_from)
         is_playing = playback is not None and playback.is_playing and not playback.is_at_end
         if seen:
             self.chimes.follow(seen, is_playing and self.context.preferences.sounds)
@@ -158,31 +159,36 @@ class ReplayPage(Stage):
 
         stated = (playback.duration or 0) + self.recording.video_from if playback else 0
         is_analysing = analysis is not None and not analysis.is_done
-        duration = max(history.end, stated if is_analysing or self.failure else 0, self.time)
-        self.timeline.present(history, duration, self.time)
+        duration = max(record.timeline.end, stated if is_analysing or self.failure else 0, self.time)
+        self.timeline.present(record, duration, self.time)
         self.clock.setText(f"{wording.timestamp(self.time)} / {wording.timestamp(duration)}")
-        self.progress.setText(f"Analysed to {wording.timestamp(history.end)}" if is_analysing else "")
+        self.progress.setText(f"Analysed to {wording.timestamp(record.timeline.end)}" if is_analysing else "")
         self.play.setText("Pause" if is_playing else "Play")
         self.speed.setText(f"{playback.speed if playback else 1:g}\u00d7")
-        method = ", with {name} on {runtime}".format(**history.method.model) if history.method else ""
-        self.runtime.setText(analysis.runtime if analysis else f"As seen live{method}")
+        method = ", with {name} on {runtime}".format(**record.method.model) if record.method else ""
+        self.runtime.setText(
+            analysis.runtime
+            if analysis
+            else f"As {'analysed before' if record.source else 'seen live'}{method}"
+        )
 
-        notices = [f"Not analysed in full: {damage}." for damage in history.damage]
+        notices = [f"Incomplete: {damage}." for damage in record.faults]
+        notices += filter(None, [self.review.writer.notice])
         if (
             playback
             and time.monotonic() - playback.held_back_at < SLOW_NOTICE_LASTS
-            and history.end > WORTH_WAITING
+            and record.timeline.end > WORTH_WAITING
         ):
             notices.append("This machine cannot keep up, so playing waits for the analysis.")
         return notices
 
     def _show_phase(self, seen: Observation | None) -> None:
-        history = self.review.history
-        start = history.withdrawal_from
+        record = self.review.record
+        start = record.state.withdrawal_from
         if seen and seen.treating:
             self.phase.present("Treating", None)
         elif start is not None and self.time >= start:
-            self.phase.present("Withdrawal", (history.timeline.withdrawal(start, self.time) or (0,))[0])
+            self.phase.present("Withdrawal", (record.timeline.withdrawal(start, self.time) or (0,))[0])
         else:
             unmarked = f"{wording.NOT_CHECKED} Press {self.context.key(Action.CAECUM)} at the caecum."
             self.phase.present("Insertion", None, unmarked if start is None else "")
@@ -190,9 +196,7 @@ class ReplayPage(Stage):
     def _may_show(self, video_time: float) -> bool:
         """On the playing thread."""
         analysis = self.recording.analysis
-        return (
-            analysis is None or analysis.is_done or not 0 < video_time - analysis.history.end < WORTH_WAITING
-        )
+        return analysis is None or analysis.is_done or not 0 < video_time - analysis.reached < WORTH_WAITING
 
     def _toggle_playing(self) -> None:
         if playback := self.playback:
@@ -216,11 +220,8 @@ class ReplayPage(Stage):
         if mark:
             self.review.mark(mark)
 
-    def _correct(self, verdict: Verdict, record: Record) -> None:
-        is_finding = isinstance(record, Finding)
-        self.review.mark(
-            lambda ledger, at: (ledger.settle if is_finding else ledger.answer)(record.id, verdict, at)
-        )
+    def _correct(self, verdict: Verdict, item: Item) -> None:
+        self.review.mark(StatusMark.on(item, verdict))
         self.refresh()
 
     def _ask_snapshot(self) -> None:
@@ -234,9 +235,9 @@ class ReplayPage(Stage):
 
         ask_path(self, "Save a snapshot", export, f"snapshot-{seen.time:07.2f}.png")
 
-    def _ask_clip(self, record: Record | None) -> None:
-        if isinstance(record, Finding):
-            ask_path(self, "Save a clip", partial(self.export_clip, record), f"finding-{record.id}.mp4")
+    def _ask_clip(self, item: Item | None) -> None:
+        if isinstance(item, Finding):
+            ask_path(self, "Save a clip", partial(self.export_clip, item), f"finding-{item.id}.mp4")
         else:
             self.context.say("Click a finding first")
 

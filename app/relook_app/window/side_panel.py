@@ -6,11 +6,11 @@ from functools import partial
 from PyQt6.QtCore import Qt, QTimer
 from PyQt6.QtWidgets import QScrollArea, QWidget
 
-from relook.findings.records import Alert, Finding, Status
 from relook.observation import Observation
+from relook.procedure.records import Alert, Finding, Status
 from relook.report import wording
-from relook.report.marks import shown_alert
-from relook_app.window.cards import Card, CardList, Choices, Entry, Record, is_same
+from relook.report.style import shown_alert
+from relook_app.window.cards import Card, CardList, Choices, Entry, Item, is_same
 from relook_app.window.widgets import column
 
 SETTLING_MS = 300  # a jump changes which alerts stand above the findings
@@ -18,10 +18,10 @@ SETTLING_MS = 300  # a jump changes which alerts stand above the findings
 
 class SidePanel(QScrollArea):
     def __init__(
-        self, on_choice: Callable[[Record], object], for_findings: Choices, for_alerts: Choices
+        self, on_choice: Callable[[Item], object], for_findings: Choices, for_alerts: Choices
     ) -> None:
         super().__init__()
-        self.chosen: Record | None = None
+        self.chosen: Item | None = None
         self._on_choice = on_choice
 
         def cards(heading: str, choices: Choices, is_large: bool = False) -> CardList:
@@ -59,10 +59,10 @@ class SidePanel(QScrollArea):
         self.findings.fill([f for f in findings if f.confirmed_at >= start], finding_entry, self.chosen)
         self.on_the_way_in.fill([f for f in findings if f.confirmed_at < start], finding_entry, self.chosen)
 
-    def choose(self, record: Record) -> None:
-        self.chosen = record
-        self._on_choice(record)
-        if isinstance(record, Finding):
+    def choose(self, item: Item) -> None:
+        self.chosen = item
+        self._on_choice(item)
+        if isinstance(item, Finding):
             QTimer.singleShot(SETTLING_MS, self._bring_chosen_into_view)
 
     def _bring_chosen_into_view(self) -> None:

@@ -7,8 +7,8 @@ from typing import Any
 
 from PyQt6.QtCore import QObject, QUrl
 
-from relook.findings.records import AlertKind
 from relook.observation import Observation
+from relook.procedure.records import AlertKind
 from relook_assets import FINDING_SOUND, MISSED_SOUND
 
 QUIET_FOR = 5.0  # seconds after a sound

@@ -6,10 +6,10 @@ from contextlib import suppress
 from PyQt6.QtCore import Qt, QTimer, pyqtSignal
 from PyQt6.QtWidgets import QLayout, QWidget
 
-from relook.findings.ledger import Mark
-from relook.findings.records import Status as FindingStatus
 from relook.observation import Observation
-from relook.report.marks import shown_alert
+from relook.procedure.events import Mark, StatusMark
+from relook.procedure.records import Status as FindingStatus
+from relook.report.style import shown_alert
 from relook.report.wording import alert_title
 from relook_app.actions import Action
 from relook_app.window import status
@@ -33,7 +33,7 @@ class Stage(QWidget):
         self.context, self.panel, self.view = context, panel, VideoView(Scene(status.STARTING))
         self.state, self.phase, self.runtime = label("state"), PhaseBox(), label("quiet")
         self.notice, self.message = label("notice"), label("message")
-        self.is_hidden = self._is_waking = self._is_closed = False
+        self.is_hidden = self._is_waking = self.is_closed = False
         self.chimes = Chimes(context.speaker.play)
         self.handlers: dict[Action, Callable[[], object]] = {Action.OVERLAY: self._toggle_overlay}
         self._woken.connect(self._on_woken, Qt.ConnectionType.QueuedConnection)
@@ -51,7 +51,7 @@ class Stage(QWidget):
 
     def wake(self) -> None:
         """There is something new to show. Any thread may say so, and calls do not queue."""
-        if not self._is_waking and not self._is_closed:
+        if not self._is_waking and not self.is_closed:
             self._is_waking = True
             with suppress(RuntimeError):  # the page has just been deleted
                 self._woken.emit()
@@ -69,7 +69,7 @@ class Stage(QWidget):
 
     def shut(self) -> None:
         """Returns once its threads have stopped, and all is on disk."""
-        self._is_closed = True
+        self.is_closed = True
         self._timer.stop()
 
     def scene(self) -> Scene:
@@ -85,7 +85,7 @@ class Stage(QWidget):
 
     def _on_woken(self) -> None:
         self._is_waking = False
-        if not self._is_closed:
+        if not self.is_closed:
             self._show_scene()
 
     def _show_scene(self) -> None:
@@ -108,10 +108,8 @@ def mark_for(action: Action, seen: Observation | None) -> tuple[Mark | None, str
     done = "Confirmed" if action is Action.CONFIRM else "Dismissed"
     if seen and seen.outlines and not shown_alert(seen):
         polyp = max(seen.outlines, key=lambda outline: outline.radius).finding or 0
-        return lambda ledger, time: ledger.settle(polyp, verdict, time), f"{done}: possible polyp {polyp}"
+        return StatusMark(status=verdict, finding=polyp), f"{done}: possible polyp {polyp}"
     if seen and seen.open_alerts:
         alert = seen.open_alerts[-1]
-        return lambda ledger, time: ledger.answer(
-            alert.id, verdict, time
-        ), f"{done}: {alert_title(alert).lower()}"
+        return StatusMark.on(alert, verdict), f"{done}: {alert_title(alert).lower()}"
     return None, "There is no alert, and no polyp in view"

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from relook.live.assistant import LiveStatus
-from relook.live.carrying import OLDEST_OUTLINE
 from relook.live.room import Phase
 from relook.observation import Observation
 from relook.perception.view import View
 from relook.report import wording
+from relook.timing import OLDEST_OUTLINE
 from relook_app.window.theme import Tone
 
 KEEPING_UP = 0.9  # share of frames analysed
@@ -40,25 +40,25 @@ def of_observation(observation: Observation, is_hidden: bool, working: str = "An
     return Status(wording.VIEWS[observation.view], Tone.PLAIN)
 
 
-def of_live(standing: LiveStatus, lag: float, rate: float, is_hidden: bool) -> Status:
+def of_live(live: LiveStatus, lag: float, rate: float, is_hidden: bool) -> Status:
     """While there is a signal. `lag` is the seconds that the analysis has spent on its present frame."""
-    if standing.failure:
-        return failed(standing.failure)
-    if not standing.runtime:
+    if live.failure:
+        return failed(live.failure)
+    if not live.runtime:
         return STARTING
-    if standing.phase is Phase.ENDED:
+    if live.phase is Phase.ENDED:
         return Status("Analysis off", Tone.OFF, "Procedure ended")
     # Behind the source, an outline is two frames' work old by the time the next replaces it.
-    is_behind = standing.analysed_share < KEEPING_UP and standing.analysed_share * rate < 2 / OLDEST_OUTLINE
-    if lag > STUCK_AFTER or is_behind or standing.takes > OLDEST_OUTLINE:
+    is_behind = live.analysed_share < KEEPING_UP and live.analysed_share * rate < 2 / OLDEST_OUTLINE
+    if lag > STUCK_AFTER or is_behind or live.frame_seconds > OLDEST_OUTLINE:
         return Status("Cannot keep up", Tone.BAD, "Analysis is too slow for outlines")
-    if standing.unchanged_for > FROZEN_WARNING:
+    if live.unchanged_for > FROZEN_WARNING:
         return Status(
-            "Frozen picture", Tone.WARNING, f"The picture has not moved for {standing.unchanged_for:.0f} s"
+            "Frozen picture", Tone.WARNING, f"The picture has not moved for {live.unchanged_for:.0f} s"
         )
-    if standing.phase is Phase.CHECKING and not is_hidden:
+    if live.phase is Phase.CHECKING and not is_hidden:
         return Status("Ready to check", Tone.WARNING)
-    seen = standing.observation
-    if seen is None or (standing.phase is Phase.WAITING and not is_hidden):
+    seen = live.observation
+    if seen is None or (live.phase is Phase.WAITING and not is_hidden):
         return Status("Ready", Tone.PLAIN)
     return of_observation(seen, is_hidden)

@@ -6,7 +6,7 @@ import re
 from PyQt6.QtGui import QColor
 
 import relook_assets
-from relook.report.marks import ALERT_COLOUR, OUTLINE_COLOUR
+from relook.report.style import ALERT_COLOUR, OUTLINE_COLOUR
 
 OUTLINE, ALERT = QColor(*OUTLINE_COLOUR), QColor(*ALERT_COLOUR)
 SHADOW, CORNERS = QColor(0, 0, 0, 150), QColor(255, 255, 255, 130)

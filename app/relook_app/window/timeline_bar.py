@@ -4,9 +4,9 @@ from PyQt6.QtCore import QRectF, Qt, pyqtSignal
 from PyQt6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PyQt6.QtWidgets import QFrame
 
-from relook.findings.records import Finding, Status
 from relook.perception.view import View
-from relook.report.history import History
+from relook.procedure.records import Finding, Status
+from relook.storage.record import Record
 from relook_app.window import theme
 
 COLUMNS = 500
@@ -33,10 +33,10 @@ class TimelineBar(QFrame):
         super().__init__()
         self.setObjectName("timeline")
         self.setToolTip(LEGEND)
-        self._history, self._duration, self._time = History(), 1.0, 0.0
+        self._record, self._duration, self._time = Record(), 1.0, 0.0
 
-    def present(self, history: History, duration: float, time: float) -> None:
-        self._history, self._duration, self._time = history, max(duration, 1e-3), time
+    def present(self, record: Record, duration: float, time: float) -> None:
+        self._record, self._duration, self._time = record, max(duration, 1e-3), time
         self.update()
 
     def area_of(self, finding: Finding) -> QRectF:
@@ -45,7 +45,7 @@ class TimelineBar(QFrame):
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         hits = [
-            f for f in self._history.ledger.findings if event and self.area_of(f).contains(event.position())
+            f for f in self._record.state.findings if event and self.area_of(f).contains(event.position())
         ]
         if hits:
             self.finding_chosen.emit(hits[-1])
@@ -57,23 +57,23 @@ class TimelineBar(QFrame):
             self.sought.emit(min(max(event.position().x() / self.width(), 0), 1) * self._duration)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
-        history, lane, thin = self._history, self.height() / 2, self.height() / 20
+        record, lane, thin = self._record, self.height() / 2, self.height() / 20
         with QPainter(self) as painter:
             painter.fillRect(QRectF(0, 1.1 * lane, self.width(), 0.7 * lane), theme.RAISED)
             for step in range(COLUMNS):
                 time, width = (step + 0.5) / COLUMNS * self._duration, self.width() / COLUMNS
-                if time <= history.end and (run := history.timeline.run_at(time)):
+                if time <= record.timeline.end and (run := record.timeline.run_at(time)):
                     colour = theme.TEXT if run.treating else VIEW_COLOURS[run.view]
                     painter.fillRect(QRectF(step * width, 1.1 * lane, width + 0.5, 0.7 * lane), colour)
-            if history.withdrawal_from is not None:
+            if record.state.withdrawal_from is not None:
                 painter.fillRect(
-                    QRectF(self._x(history.withdrawal_from), 1.9 * lane, self.width(), thin), theme.QUIET
+                    QRectF(self._x(record.state.withdrawal_from), 1.9 * lane, self.width(), thin), theme.QUIET
                 )
             painter.setPen(theme.GROUND)
-            for finding in sorted(history.ledger.findings, key=lambda f: f.first_seen - f.last_seen):
+            for finding in sorted(record.state.findings, key=lambda f: f.first_seen - f.last_seen):
                 painter.fillRect(self.area_of(finding), STATUS_COLOURS[finding.status])
                 painter.drawText(self.area_of(finding), Qt.AlignmentFlag.AlignCenter, str(finding.id))
-            for alert in history.alerts:
+            for alert in record.state.alerts:
                 colour = theme.ALERT if alert.is_open else theme.QUIET
                 painter.fillRect(QRectF(self._x(alert.raised_at) - thin, 0, 1.5 * thin, 0.9 * lane), colour)
             painter.fillRect(

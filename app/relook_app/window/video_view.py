@@ -10,7 +10,7 @@ from PyQt6.QtWidgets import QWidget
 from relook.arrays import Floats, Image
 from relook.observation import Observation
 from relook.perception.view import View
-from relook.report.marks import rim_arrow, shown_alert
+from relook.report.style import rim_arrow, shown_alert
 from relook.video.frame import Frame
 from relook_app.window import theme
 from relook_app.window.drawing import draw_outline, polygon

@@ -8,12 +8,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import relook
-from relook.analyser import Analyser
+from relook.archive.analysis import analyse_to_folder, fingerprint, relative_paths
 from relook.files import make_new_folder
 from relook.inference import Runtime
-from relook.report.folder import ANNOTATED, REPORTS, write_reports
+from relook.pipeline import Analyser
+from relook.report.folder import ANNOTATED, REPORTS
 from relook.settings import Settings
+from relook.storage.journal import EVENTS, read_report
+from relook.storage.record import Source
+from relook.version import __version__
 from relook.video.pictures import numbered_frames
 
 
@@ -60,21 +63,26 @@ def _analyse(
 
     name = job.code or job.source.name
     with open_video(job.paths, job.frame_rate) as video:
-        asked = relook.__version__, runtime.model.digest, vars(job.settings), job.frame_rate, name
+        asked = __version__, runtime.model.digest, vars(job.settings), job.frame_rate, name
         content = "+".join(map(_content_digest, job.paths))
         digests = {"content": content, "request": _digest(json.dumps(asked).encode())}
-        earlier = _earlier_report(job.out)
+        earlier = read_report(job.out)
         if earlier.get("digests") == digests and _is_whole(job, earlier):
             return earlier, True
 
         def progress(seconds: float) -> None:
             on_progress(min(seconds / video.stated_duration, 1) if video.stated_duration else 0)
 
-        extra = {"digests": digests, "annotated": job.with_video}
+        source = Source(
+            name=name,
+            paths=[] if job.code else relative_paths(job.paths, job.out),
+            fingerprint=fingerprint(job.source),
+            frame_rate=job.frame_rate,
+            extra={"digests": digests, "annotated": job.with_video},
+        )
         analyser = Analyser(runtime, job.settings)
         set_aside = partial(_set_aside, job, _worth_keeping(job, earlier, digests))
-        report = write_reports(video, analyser, job.out, job.with_video, progress, name, extra, set_aside)
-    return report.to_json(), False
+        return analyse_to_folder(video, analyser, job.out, source, job.with_video, progress, set_aside), False
 
 
 def _is_whole(job: Job, earlier: dict[str, Any]) -> bool:
@@ -85,10 +93,10 @@ def _is_whole(job: Job, earlier: dict[str, Any]) -> bool:
 def _worth_keeping(job: Job, earlier: dict[str, Any], digests: dict[str, str]) -> list[str]:
     """The files to move aside before this job's are written.
 
-    Recorders reuse file names, and a report from the window may hold a reviewer's corrections.
+    Recorders reuse file names, and a report may hold a reviewer's corrections.
     """
-    if earlier.get("digests", {}).get("content") != digests["content"]:
-        return [*REPORTS, ANNOTATED]
+    if earlier.get("digests", {}).get("content") != digests["content"] or earlier.get("marks"):
+        return [*REPORTS, EVENTS, ANNOTATED]
     is_video_outdated = earlier["digests"] != digests and not job.with_video
     return [ANNOTATED] if is_video_outdated or not earlier.get("annotated") else []
 
@@ -99,14 +107,6 @@ def _set_aside(job: Job, names: list[str]) -> None:
         kept = make_new_folder(job.out / "earlier")
         for path in found:
             path.replace(kept / path.name)
-
-
-def _earlier_report(folder: Path) -> dict[str, Any]:
-    try:
-        report = json.loads((folder / REPORTS[0]).read_bytes())
-    except (OSError, ValueError):
-        return {}
-    return report if isinstance(report, dict) else {}
 
 
 def _content_digest(source: Path) -> str:

@@ -2,8 +2,11 @@
 
 import csv
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import filelock
 
 from relook.archive.jobs import Outcome
 from relook.errors import RelookError
@@ -52,7 +55,50 @@ def require_own_tables(out: Path) -> None:
 def write_tables(outcomes: list[Outcome], out: Path) -> None:
     """Write a row for each input, and one for each finding."""
     write_csv(out / TABLES[0], INPUT_COLUMNS, (row for one in outcomes for row in _input_rows(one, out)))
-    write_csv(out / TABLES[1], FINDING_COLUMNS, (row for one in outcomes for row in _finding_rows(one, out)))
+    reports = {one.job.out.relative_to(out).as_posix(): one.report for one in outcomes if one.report}
+    write_csv(
+        out / TABLES[1], FINDING_COLUMNS, (row for named in reports.items() for row in _finding_rows(*named))
+    )
+
+
+def update_tables(folder: Path, report: dict[str, Any]) -> None:
+    """Bring the rows of a corrected report up to date, in the tables above its folder."""
+    for out, name in _tables_above(folder):
+        with filelock.FileLock(out / ".lock", timeout=5):  # others may be correcting other recordings
+            inputs, findings = (_read_rows(out / table) for table in TABLES)
+            if first := next((row for row in inputs if row["name"] == name), None):
+                corrected = {row["id"]: row for row in _finding_rows(name, report)}
+                first |= _figures(report)
+                findings = [
+                    corrected.pop(int(row["id"]), row) if row["name"] == name else row for row in findings
+                ]
+                write_csv(out / TABLES[0], INPUT_COLUMNS, inputs)
+                write_csv(out / TABLES[1], FINDING_COLUMNS, [*findings, *corrected.values()])
+
+
+def listed_paths(folder: Path) -> list[Path]:
+    """Where the tables say that a folder's recording is. A relative path is tried from several places."""
+    return [
+        start / row["path"]
+        for out, name in _tables_above(folder)
+        for row in _read_rows(out / TABLES[0])
+        if row["name"] == name and row["path"]
+        for start in (out.parent, out, Path.cwd())
+    ]
+
+
+def _tables_above(folder: Path) -> Iterator[tuple[Path, str]]:
+    """Each folder with tables of Relook's, and the name that `folder` would have in them."""
+    for out in folder.resolve().parents:
+        with suppress(RelookError):
+            if all((out / table).is_file() for table in TABLES):
+                require_own_tables(out)
+                yield out, str(_as_text(folder.resolve().relative_to(out).as_posix()))
+
+
+def _read_rows(path: Path) -> list[dict[str, Any]]:
+    with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def _input_rows(outcome: Outcome, out: Path) -> Iterator[dict[str, Any]]:
@@ -78,11 +124,13 @@ def _input_row(outcome: Outcome, out: Path) -> dict[str, Any]:
         "result": "failed" if report is None else "incomplete" if outcome.faults else "analysed",
         "problem": problem,
     }
-    if report is None:
-        return row
+    return row if report is None else row | _figures(report)
+
+
+def _figures(report: dict[str, Any]) -> dict[str, Any]:
     withdrawal, alerts = report["withdrawal"] or {}, report["alerts"]
     stretches = sum(alert["kind"] == "unseen_stretch" for alert in alerts)
-    row |= {"duration": report["source"]["duration"], "model": report["model"]["name"]}
+    row = {"duration": report["source"]["duration"], "model": report["model"]["name"]}
     if not report["view_seconds"]["clear"]:
         return row | {"result": "nothing inspected"}
     return row | {
@@ -96,12 +144,11 @@ def _input_row(outcome: Outcome, out: Path) -> dict[str, Any]:
     }
 
 
-def _finding_rows(outcome: Outcome, out: Path) -> Iterator[dict[str, Any]]:
-    report = outcome.report or {"findings": [], "alerts": []}
+def _finding_rows(name: str, report: dict[str, Any]) -> Iterator[dict[str, Any]]:
     alerts = {alert["finding"]: alert for alert in report["alerts"]}
     for finding in report["findings"]:
         alert = {f"alert_{key}": value for key, value in alerts.get(finding["id"], {}).items()}
-        yield {"name": outcome.job.out.relative_to(out).as_posix(), **finding, **alert}
+        yield {"name": name, **finding, **alert}
 
 
 def write_csv(path: Path, columns: list[str], rows: Iterable[dict[str, Any]]) -> None:

@@ -1,4 +1,4 @@
-"""A live source with its analysis. The window reads `standing`, and sends commands."""
+"""A live source with its analysis. The window reads `status`, and sends commands."""
 
 import logging
 import queue
@@ -19,6 +19,7 @@ from relook.live.mailbox import Mailbox
 from relook.live.room import LiveConfig, Phase, Room
 from relook.observation import Observation
 from relook.perception.view import View
+from relook.storage.writer import Disk
 from relook.video.devices import Mode
 from relook.video.frame import Frame
 
@@ -38,7 +39,7 @@ class LiveStatus:
     frame: Frame | None = None  # the last one analysed, on the capture's clock
     observation: Observation | None = None
     analysed_share: float = 1.0
-    takes: float = 0.0  # seconds for a frame, as a rule
+    frame_seconds: float = 0.0  # how long the analysis of one takes, as a rule
     unchanged_for: float = 0.0  # seconds of frozen picture
     withdrawal_seconds: float = 0.0
     folder: Path | None = None  # of the procedure that is running
@@ -56,11 +57,12 @@ class Assistant:
         source: str,
         mode: Mode | None,
         open_runtime: Callable[[], Runtime],
-        arrangement: LiveConfig,
+        config: LiveConfig,
+        disk: Disk,
         on_news: Callable[[], object],
     ) -> None:
-        """`on_news` is called from other threads, when there is a new frame or a new standing."""
-        self.standing, self.capture = LiveStatus(), Capture(source, mode, self._deliver)
+        """`on_news` is called from other threads, when there is a new frame or a new status."""
+        self.status, self.capture = LiveStatus(), Capture(source, mode, self._deliver)
         self._on_news = on_news
         self._frames: Mailbox[Captured] = Mailbox()
         self._commands: queue.SimpleQueue[Callable[[Room], object]] = queue.SimpleQueue()
@@ -71,10 +73,11 @@ class Assistant:
         self._took = deque([0.0], 5)
         self._failure, self._failed_at, self._stopped = "", 0.0, False
         self._thread = threading.Thread(
-            target=self._run, args=(open_runtime, arrangement), name="relook-analysis", daemon=True
+            target=self._run, args=(open_runtime, config, disk), name="relook-analysis", daemon=True
         )
 
     def start(self) -> None:
+        """Open the source and the runtime, each on its own thread."""
         self.capture.start()
         self._thread.start()
 
@@ -85,6 +88,7 @@ class Assistant:
         return 0.0 if since is None else time.monotonic() - since
 
     def send(self, command: Callable[[Room], object]) -> None:
+        """Have the analysis thread call `command` with the room, after the present frame."""
         self._commands.put(command)
 
     def close(self) -> None:
@@ -104,14 +108,14 @@ class Assistant:
         if self._room and (case := self._room.case):
             case.record_frame(captured.frame)
 
-    def _run(self, open_runtime: Callable[[], Runtime], arrangement: LiveConfig) -> None:
+    def _run(self, open_runtime: Callable[[], Runtime], config: LiveConfig, disk: Disk) -> None:
         try:
-            with closing(open_runtime()) as runtime, closing(Room(runtime, arrangement)) as room:
+            with closing(open_runtime()) as runtime, closing(Room(runtime, config, disk)) as room:
                 self._room = room
                 while not self._stopped:
                     self._step(room)
         except Exception as error:
-            self.standing = LiveStatus(failure=describe(error))
+            self.status = LiveStatus(failure=describe(error))
             self._on_news()
 
     def _step(self, room: Room) -> None:
@@ -125,7 +129,7 @@ class Assistant:
             self._analyse(room, captured.frame)
         while not self._commands.empty():
             self._attempt(partial(self._commands.get(), room))
-        self.standing = self._describe(room)
+        self.status = self._describe(room)
         self._on_news()
 
     @staticmethod
@@ -160,11 +164,11 @@ class Assistant:
         return (len(recent) - 1) / max(recent[-1][1] - recent[0][1], 1)
 
     def _describe(self, room: Room) -> LiveStatus:
-        case, last = room.case, room.last and room.last.record
+        case, last = room.case, room.last and room.last.writer
         frame, observation = room.analysed or (None, None)
-        run = case.timeline.runs[-1] if case and case.timeline.runs else None
+        run = case.record.timeline.runs[-1] if case and case.record.timeline.runs else None
         withdrawal = (
-            case.timeline.withdrawal(observation.withdrawal_from, observation.time)
+            case.record.timeline.withdrawal(observation.withdrawal_from, observation.time)
             if case and observation
             else None
         )
@@ -175,10 +179,10 @@ class Assistant:
             frame=frame,
             observation=observation,
             analysed_share=self._analysed_share(),
-            takes=statistics.median(self._took),
+            frame_seconds=statistics.median(self._took),
             unchanged_for=run.end - run.start if run and run.view is View.FROZEN else 0.0,
             withdrawal_seconds=withdrawal[0] if withdrawal else 0.0,
-            folder=case.record.folder if case and case.record else None,
+            folder=case.writer.folder if case and case.writer else None,
             last_report=last.folder if last and last.is_finished else None,
             can_continue=room.last is not None,
             is_recording=bool(case and case.recorder and not case.recorder.fault),
@@ -187,11 +191,10 @@ class Assistant:
 
 
 def _warnings(room: Room) -> Iterator[str]:
-    for case in (room.case, room.last):
-        if case and case.record and case.record.fault:
-            yield f"The record cannot be written: {case.record.fault}."
+    if room.case and room.case.writer and room.case.writer.notice:
+        yield room.case.writer.notice
     if room.case and (recorder := room.case.recorder):
         if recorder.fault:
-            yield f"Video recording has stopped: {recorder.fault}."
-        elif recorder.left_out:
-            yield f"The video recording lacks {recorder.left_out} frames: this machine is too busy."
+            yield f"Video recording has stopped: {recorder.fault}. It starts again as soon as it can."
+        elif recorder.dropped:
+            yield f"The video recording lacks {recorder.dropped} frames: this machine is too busy."

@@ -1,93 +1,92 @@
 """One patient's procedure, live: its analysis, its record and its video."""
 
-from concurrent.futures import Executor
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
-from relook.analyser import Analyser
-from relook.findings.ledger import Ledger
-from relook.live.lapses import Lapses
+from relook.live.gaps import GapMonitor
 from relook.observation import Observation
-from relook.record.events import method_event
-from relook.record.record import Record
-from relook.record.recorder import Recorder
-from relook.report.document import Method
-from relook.report.timeline import Timeline
+from relook.pipeline import Analyser
+from relook.report.folder import write_reports
+from relook.storage.record import Damage, Method, Record, Start
+from relook.storage.video import VideoRecorder
+from relook.storage.writer import Disk, RecordWriter
 from relook.video.frame import Frame
 
 
 class Case:
-    """For the analysis thread, but for `record_frame`. Frames come on the capture's clock."""
+    """Call from the analysis thread. Only `record_frame` may be called from the capture thread.
 
-    def __init__(self, analyser: Analyser, origin: float, timeline: Timeline | None = None) -> None:
-        self.analyser, self.origin, self.timeline = analyser, origin, timeline or Timeline()
-        self.record: Record | None = None  # none until it is sure that a procedure has begun
-        self.recorder: Recorder | None = None
-        self.wants_video = False
-        self.run_up: list[tuple[Frame, Observation]] | None = []  # all that it saw before its record opened
-        self._video_from: float | None = None
-        self._method: Method | None = None
-        self._lapses = Lapses(self.note_damage)
+    Args:
+        analyser: Its own.
+        origin: The capture's time at which the procedure's clock starts. Frames come on the capture's.
+        record: A stored one to go on with.
+
+    Attributes:
+        writer: None until it is sure that a procedure has begun.
+        run_up: The frames before that, for the video; None once they cannot begin a procedure.
+    """
+
+    def __init__(self, analyser: Analyser, origin: float, record: Record | None = None) -> None:
+        self.analyser, self.origin = analyser, origin
+        self.record = record or Record(analyser.procedure.state, keeps_frames=False)
+        self.writer: RecordWriter | None = None
+        self.recorder: VideoRecorder | None = None
+        self.run_up: list[Frame] | None = []
+        self._gaps = GapMonitor(self.note_damage)
 
     def observe(self, frame: Frame) -> Observation:
-        frame = self.on_own_clock(frame)
+        """Analyse a frame, and add it to the record."""
+        frame = self._on_own_clock(frame)
         observation = self.analyser.observe(frame)
-        self.timeline.add(observation)
-        self._lapses.analysed(frame.time, observation.view)
-        if self.record:
-            self.record.add(observation)
-        elif self.run_up is not None:
-            self.run_up.append((frame, observation))
+        self.record.apply(observation)
+        self._gaps.update(frame.time, observation.view)
+        if self.run_up is not None:
+            self.run_up.append(frame)
+        elif not self.writer:
+            self.record.take_events()
         return observation
 
-    def on_own_clock(self, frame: Frame) -> Frame:
-        return replace(frame, time=frame.time - self.origin)
-
-    def open_record(self, folder: Path, disk: Executor, known: Ledger | None = None) -> None:
-        self.record, self._method = Record(folder, disk, known), None
-        for _, observation in self.run_up or ():
-            self.record.add(observation)
+    def begin(self, folder: Path, disk: Disk) -> None:
+        """Make it a procedure, with a new folder of about this name."""
+        self.writer = RecordWriter(folder, disk, write_reports)
+        self.writer.add([Start(datetime.now().astimezone().isoformat())])
 
     def set_video(self, wanted: bool, rate: float) -> None:
-        if self.record and wanted != self.wants_video:
-            self.wants_video, run_up = wanted, [frame for frame, _ in self.run_up or ()]
-            self.record.when_open(lambda folder: self._switch_video(wanted, folder, rate, run_up))
+        """Start or stop recording the video."""
+        if self.recorder and not wanted:
+            self.recorder.close()
+            self.recorder = None
+        elif self.writer and wanted and not self.recorder:
+            recorder = VideoRecorder(self.writer, rate)
+            for frame in self.run_up or ():
+                recorder.offer(frame)
+            self.recorder = recorder
         self.run_up = None
 
     def record_frame(self, frame: Frame) -> None:
-        """For the capture thread: the video has every frame, analysed or not."""
+        """Give the video a frame, analysed or not."""
         if recorder := self.recorder:
-            recorder.offer(self.on_own_clock(frame))
+            recorder.offer(self._on_own_clock(frame))
 
-    def save(self) -> None:
-        if self.record:
-            procedure = self.analyser.procedure
-            if (method := Method.of(self.analyser.runtime, procedure.settings)) != self._method:
-                self._method = method
-                self.record.add(method_event(method))
-            if self._video_from is None and (recorder := self.recorder) and recorder.first_time is not None:
-                self._video_from = recorder.first_time
-                self.record.add({"event": "recording", "from": self._video_from})
-            self.record.save(procedure.ledger, procedure.settings.withdrawal_from)
+    def save(self, final: bool = False) -> None:
+        """Hand what is new to the disk thread. With `final`, the reports are written too."""
+        if self.writer:
+            if (method := Method.of(self.analyser.runtime, self.analyser.settings)) != self.record.method:
+                self.record.apply(method)
+            self.writer.add(self.record.take_events(), final)
 
     def note_damage(self, what: str) -> None:
-        if self.record:
-            self.record.add({"event": "damage", "what": what})
+        """Have the report name something that was not analysed."""
+        if self.writer:
+            self.record.apply(Damage(what))
 
     def close(self, now: float) -> None:
-        if self.record:
-            self._lapses.close(now - self.origin)
-            self.analyser.procedure.conclude()
-            self.save()
-            self.set_video(False, 0)
-            self.record.finish()
+        """End the procedure at this time of the capture's."""
+        self._gaps.close(now - self.origin)
+        self.analyser.procedure.conclude()
+        self.set_video(False, 0)
+        self.save(final=True)
 
-    def _switch_video(self, wanted: bool, folder: Path, rate: float, run_up: list[Frame]) -> None:
-        if running := self.recorder:
-            self.recorder = None
-            running.close()
-        if wanted:
-            recorder = Recorder(folder, rate)
-            for frame in run_up:
-                recorder.offer(frame)
-            self.recorder = recorder
+    def _on_own_clock(self, frame: Frame) -> Frame:
+        return replace(frame, time=frame.time - self.origin)

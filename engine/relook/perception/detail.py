@@ -19,6 +19,8 @@ _LOG = np.log(np.arange(256) + DARK).astype(np.float32)
 
 @dataclass(frozen=True, eq=False)
 class Detail:
+    """One small picture of the field, in the forms that several measures share."""
+
     colour: Image
     grey: Image
     inside: Image
@@ -27,6 +29,7 @@ class Detail:
 
     @classmethod
     def of(cls, picture: Image, field: FieldOfView, side: int = SIDE) -> "Detail":
+        """From an RGB picture of the field, at any size."""
         colour = rescale(picture, side, side)
         grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY)
         inside, weight, per_surround = _weights(field, side)

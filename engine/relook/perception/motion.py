@@ -1,7 +1,8 @@
-"""How the wall moved across the screen: a shift, a roll and a zoom."""
+"""Camera motion: how the wall moved across the screen, as a shift, a roll and a zoom."""
 
+import cmath
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -12,9 +13,9 @@ from relook.perception.field import FieldOfView
 
 GRID = 7  # points a side; more follow the wall better and cost more
 WINDOW = (15, 15)
-AGREEMENT = 0.016  # spans; loose, because near folds move faster than far wall
-MIN_AGREEING = 0.3  # of the points
-MIN_RESEMBLANCE = 0.25  # correlation of the two pictures, once aligned
+RANSAC_TOLERANCE = 0.016  # spans; loose, because near folds move faster than far wall
+MIN_INLIERS = 0.3  # of the points
+MIN_CORRELATION = 0.25  # correlation of the two pictures, once aligned
 
 _STEPS = np.linspace(0.14 * SIDE, 0.86 * SIDE, GRID, dtype=np.float32)
 _POINTS = np.stack(np.meshgrid(_STEPS, _STEPS), -1).reshape(-1, 2)
@@ -23,35 +24,42 @@ _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.05)
 
 @dataclass(frozen=True)
 class Motion:
-    """Takes a point of the displayed frame, written x + iy, to where it went."""
+    """A similarity transform. Call it with a point of the displayed frame, x + iy, for where that went."""
 
-    turn: complex = 1
-    shift: complex = 0
+    scale: float = 1.0
+    angle: float = 0.0  # radians, clockwise on the screen
+    shift: complex = 0j  # pixels, applied last
 
     @classmethod
     def fitted(cls, before: Floats, after: Floats, tolerance: float) -> tuple["Motion", Floats]:
-        """The motion on which most pairs of points agree, and where those ended up."""
+        """The motion on which most pairs of points agree, by RANSAC, and where those ended up."""
         if len(before) < 3:
             return cls(), after[:0]
-        matrix, agreeing = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=tolerance)
-        if matrix is None or not 0.2 < abs(turn := complex(*matrix[:, 0])) < 5:
+        matrix, inliers = cv2.estimateAffinePartial2D(before, after, ransacReprojThreshold=tolerance)
+        if matrix is None or not 0.2 < abs(rotation := complex(*matrix[:, 0])) < 5:
             return cls(), after[:0]
-        return cls(turn, complex(*matrix[:, 2])), after[agreeing.ravel() > 0]
+        return cls(*cmath.polar(rotation), complex(*matrix[:, 2])), after[inliers.ravel() > 0]
 
     def __call__(self, point: complex) -> complex:
-        return self.turn * point + self.shift
+        """Move one point."""
+        return self._rotation * point + self.shift
 
     def moved(self, points: Floats) -> Floats:
+        """Move an n x 2 array of points."""
         return points @ self._matrix[:2, :2].T + self._matrix[:2, 2]
 
     def between_pictures(self, before: FieldOfView, after: FieldOfView, side: int) -> Floats:
         """As an affine warp from one square picture of a field to another."""
         return (_placement(after, side)[1] @ self._matrix @ _placement(before, side)[0])[:2]
 
-    @property
+    @cached_property
+    def _rotation(self) -> complex:
+        return cmath.rect(self.scale, self.angle)
+
+    @cached_property
     def _matrix(self) -> Floats:
-        turn, shift = complex(self.turn), complex(self.shift)
-        return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag], [0, 0, 1]])
+        cos, sin = self._rotation.real, self._rotation.imag
+        return np.array([[cos, -sin, self.shift.real], [sin, cos, self.shift.imag], [0, 0, 1]])
 
 
 @lru_cache(maxsize=8)
@@ -62,7 +70,7 @@ def _placement(field: FieldOfView, side: int) -> tuple[Floats, Floats]:
     return matrix, np.linalg.inv(matrix)
 
 
-def resemblance(before: Image, after: Image, warp: Floats) -> float:
+def aligned_correlation(before: Image, after: Image, warp: Floats) -> float:
     """The correlation of two levelled pictures where they overlap, once the first is warped."""
     moved = cv2.warpAffine(before, warp, after.shape[::-1], borderValue=(128,)).astype(np.float32) - 128
     other = np.where(moved == 0, 0, after.astype(np.float32) - 128)
@@ -70,7 +78,7 @@ def resemblance(before: Image, after: Image, warp: Floats) -> float:
 
 
 class MotionEstimator:
-    """Call `update` with each frame, in order."""
+    """Fits the motion to sparse optical flow. Call `update` with each frame, in order."""
 
     def __init__(self) -> None:
         self._before: tuple[Image, FieldOfView] | None = None
@@ -90,8 +98,8 @@ class MotionEstimator:
             before, now, _POINTS, _POINTS.copy(), winSize=WINDOW, maxLevel=3, criteria=_STOP
         )
         pairs = (field.to_screen(points[followed.ravel() > 0], SIDE) for points in (_POINTS, after))
-        motion, agreeing = Motion.fitted(next(pairs), next(pairs), AGREEMENT * field.span)
-        if len(agreeing) < MIN_AGREEING * len(_POINTS):
+        motion, inliers = Motion.fitted(next(pairs), next(pairs), RANSAC_TOLERANCE * field.span)
+        if len(inliers) < MIN_INLIERS * len(_POINTS):
             return None
-        alike = resemblance(before, now, motion.between_pictures(field, field, SIDE))
-        return motion if alike >= MIN_RESEMBLANCE else None
+        correlation = aligned_correlation(before, now, motion.between_pictures(field, field, SIDE))
+        return motion if correlation >= MIN_CORRELATION else None

@@ -9,9 +9,11 @@ from relook.images import encode_image
 from relook.perception.field import FieldOfView
 from relook.perception.lettering import SEARCHED_SIDE
 from relook.perception.redaction import Redactor
+from relook.prefetch import started
 from relook.scaling import rescale
 
 LONGEST_SIDE = 560
+_BLACK = encode_image(np.zeros((8, 8, 3), np.uint8), ".jpg")
 
 
 class Thumbnail:
@@ -25,13 +27,23 @@ class Thumbnail:
     ) -> None:
         """`content` draws a part of the frame, or is the JPEG."""
         self.field, self.time, self._content = field, time, content
+        self._encoding: Callable[[], bytes] | None = None
 
     @classmethod
     def blank(cls, time: float) -> "Thumbnail":
-        return cls(FieldOfView.whole(8, 8), time, encode_image(np.zeros((8, 8, 3), np.uint8), ".jpg"))
+        """A black one, for where the picture was lost."""
+        return cls(FieldOfView.whole(8, 8), time, _BLACK)
+
+    def start_encoding(self) -> Callable[[], bytes]:
+        """Draw and encode it on a thread of its own. Returns at once, with a call that waits for it."""
+        self._encoding = self._encoding or started(self._encode)
+        return self._encoding
 
     def jpeg(self) -> bytes:
-        """Any thread may call this."""
+        """Wait for the encoded picture. Any thread may call this."""
+        return self._content if isinstance(self._content, bytes) else self.start_encoding()()
+
+    def _encode(self) -> bytes:
         content = self._content
         if not isinstance(content, bytes):
             # Small lettering can still be read at a size where it is no longer found.

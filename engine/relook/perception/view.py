@@ -24,6 +24,8 @@ _AROUND_GLINTS = np.ones((7, 7), np.uint8)
 
 
 class View(enum.StrEnum):
+    """What a frame shows. Only a clear view counts as inspection."""
+
     CLEAR = "clear"
     BLURRED = "blurred"
     WALL_CONTACT = "wall_contact"  # red-out too
@@ -32,8 +34,10 @@ class View(enum.StrEnum):
 
 
 class Quality(NamedTuple):
+    """The judgement of one frame."""
+
     view: View
-    crispness: float  # ranks clear frames of one scene, and has no unit
+    sharpness: float  # ranks clear frames of one scene, and has no unit
 
 
 def judge_view(detail: Detail) -> Quality:
@@ -105,6 +109,7 @@ class FreezeDetector:
         self._since = 0.0
 
     def update(self, detail: Detail, time: float) -> bool:
+        """Whether the picture has been still for `FROZEN_AFTER` by this frame."""
         if self._reference is None or not _same_within_noise(self._reference, detail):
             self._reference, self._since = detail, time
         return time - self._since >= FROZEN_AFTER - 1e-6

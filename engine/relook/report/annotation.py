@@ -13,7 +13,7 @@ from relook.observation import Observation
 from relook.perception.redaction import Redactor
 from relook.perception.view import View
 from relook.report import wording
-from relook.report.marks import ALERT_COLOUR, OUTLINE_COLOUR, rim_arrow, shown_alert
+from relook.report.style import ALERT_COLOUR, OUTLINE_COLOUR, rim_arrow, shown_alert
 from relook.video.frame import Frame
 
 GREY, BLACK = (200, 200, 200), (0, 0, 0)
@@ -21,15 +21,19 @@ FRACTION_BITS = 4
 
 
 class AnnotatedVideo:
+    """An MP4 file that is written frame by frame."""
+
     def __init__(self, path: Path, rate: float) -> None:
         from relook.video.writer import VideoWriter
 
         self._writer, self._redactor = VideoWriter(path, rate), Redactor()
 
     def write(self, frame: Frame, observation: Observation) -> None:
+        """Add a frame, with what was seen in it."""
         self._writer.write(annotate(frame, observation, self._redactor), frame.time)
 
     def close(self) -> None:
+        """Finish the file."""
         self._writer.close()
 
 
@@ -59,6 +63,7 @@ def _outlined_field(frame: Frame, observation: Observation, redactor: Redactor) 
 
 
 def annotate(frame: Frame, observation: Observation, redactor: Redactor | None = None) -> Image:
+    """The frame as RGB, with its outlines, its alert and the notice."""
     screen, field = _outlined_field(frame, observation, redactor or Redactor()), observation.field
     if alert := shown_alert(observation):
         if clock := observation.directions.get(alert.id):

@@ -1,90 +1,45 @@
 """A folder of reports. Nothing in it changes until every file is whole, and report.json comes last."""
 
 import json
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
 
-from relook.analyser import Analyser
-from relook.errors import RelookError
 from relook.files import written_whole
-from relook.report.annotation import AnnotatedVideo
-from relook.report.document import Method, Report, Source, frame_line
-from relook.report.history import History
+from relook.report.document import report_json
 from relook.report.page import render_page
-from relook.report.timeline import Timeline
-from relook.video.base import Video
+from relook.storage.journal import REPORT, read_record
+from relook.storage.record import Record
+from relook.storage.schema import Json, frame_json, frame_line
 
-REPORTS, ANNOTATED = ("report.json", "report.html", "frames.jsonl"), "annotated.mp4"
-
-
-class _Drafts(NamedTuple):
-    json: Path
-    page: Path
-    lines: TextIO
-    video: Path | None
-
-    def describe(self, report: Report, **extra: object) -> None:
-        self.page.write_text(render_page(report), "utf-8", errors="replace")
-        self.json.write_text(json.dumps(report.to_json() | extra, indent=2) + "\n", "utf-8")
-
-
-def write_reports(
-    video: Video,
-    analyser: Analyser,
-    folder: Path,
-    with_video: bool = False,
-    on_progress: Callable[[float], object] = lambda seconds: None,
-    name: str | None = None,
-    extra: dict[str, Any] | None = None,
-    before_replacing: Callable[[], object] = lambda: None,
-) -> Report:
-    """`name` stands in the reports in place of the file's, and `extra` joins report.json."""
-    if with_video and (folder / ANNOTATED).resolve() == video.path.resolve():
-        raise RelookError(f"{video.path}: would be overwritten by its own annotated video")
-    with _drafts(folder, with_video) as drafts:
-        timeline = Timeline()
-        with ExitStack() as stack:
-            writer = drafts.video and stack.enter_context(closing(AnnotatedVideo(drafts.video, video.rate)))
-            for frame, seen in stack.enter_context(closing(analyser.observe_all(video))):
-                drafts.lines.write(frame_line(seen))
-                timeline.add(seen)
-                if writer:
-                    writer.write(frame, seen)
-                on_progress(frame.time)
-        timeline.end_at(video.decoded_duration)
-        damage = video.damage + timeline.faults(seen.withdrawal_from)
-        parts = tuple(video.parts)
-        if name and name != video.path.name:  # a study code keeps every file's name out
-            parts = tuple(part._replace(name=f"part {number}") for number, part in enumerate(parts, 1))
-        source = Source(
-            name or video.path.name, *seen.screen, seen.index + 1, video.decoded_duration, damage, parts=parts
-        )
-        method, start = Method.of(analyser.runtime, analyser.procedure.settings), seen.withdrawal_from
-        report = Report(source, method, timeline, seen.findings, seen.alerts, start, start)
-        drafts.describe(report, **extra or {})
-        before_replacing()
-    return report
-
-
-def write_history(history: History, name: str, folder: Path) -> None:
-    report = history.report(name)
-    with _drafts(folder, private=True) as drafts:
-        drafts.lines.writelines(map(frame_line, history.frames[: report.source.frames]))
-        drafts.describe(report)
+PAGE, FRAMES, ANNOTATED = "report.html", "frames.jsonl", "annotated.mp4"
+REPORTS = (REPORT, PAGE, FRAMES)
 
 
 @contextmanager
-def _drafts(folder: Path, with_video: bool = False, private: bool = False) -> Iterator[_Drafts]:
+def drafts(folder: Path, names: list[str], private: bool = False) -> Iterator[dict[str, Path]]:
+    """Give a path to write to for each name. They replace the folder's files if the block succeeds."""
     try:
         with ExitStack() as stack:
-            json_path, page, lines, *video = (
-                stack.enter_context(written_whole(folder / name, private))
-                for name in [*REPORTS, *[ANNOTATED] * with_video]
-            )
-            with lines.open("w", encoding="utf-8", newline="\n") as file:
-                yield _Drafts(json_path, page, file, video[0] if video else None)
+            yield {name: stack.enter_context(written_whole(folder / name, private)) for name in names}
     finally:
         with suppress(OSError):
             folder.rmdir()  # only succeeds where a failure left it empty
+
+
+def write_summary(record: Record, name: str, paths: dict[str, Path]) -> Json:
+    """Write report.json and the page to their drafts. Returns the former."""
+    report = report_json(record, name)
+    paths[PAGE].write_text(render_page(record, report), "utf-8", errors="replace")
+    paths[REPORT].write_text(json.dumps(report, indent=2) + "\n", "utf-8")
+    return report
+
+
+def write_reports(folder: Path, record: Record | None = None, name: str | None = None) -> Json | None:
+    """Write a record's reports; by default, from the folder's own journal. With no frame it has none."""
+    record = record or read_record(folder)
+    if not record.frames:
+        return None
+    with drafts(folder, list(REPORTS), private=True) as paths, paths[FRAMES].open("wb") as lines:
+        lines.writelines(frame_line(frame_json(frame)) for frame in record.frames)
+        return write_summary(record, name or folder.name, paths)

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 
-from relook.findings.moment import INSTANT
+from relook.timing import INSTANT
 from relook.video.base import Video
 from relook.video.frame import Frame
 
@@ -12,7 +12,7 @@ NEAR = 1.0  # seconds ahead; so far, decoding on is quicker than seeking
 
 
 class Cursor:
-    """For one thread."""
+    """Call from one thread. `frame` is the one that it stands on."""
 
     def __init__(self, video: Video) -> None:
         self.video = video
@@ -29,11 +29,13 @@ class Cursor:
         return self._ahead[0] if self._ahead else None
 
     def forward(self) -> None:
+        """Go one frame on, unless this is the last."""
         if self.peek():
             self._behind.append(self.frame)
             self.frame = self._ahead.popleft()
 
     def back(self) -> None:
+        """Go one frame back."""
         self.go_to(self.frame.time - 2 * INSTANT)
 
     def go_to(self, time: float) -> None:

@@ -4,13 +4,12 @@ import queue
 import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from relook.console import describe
 from relook.live.mailbox import Mailbox
 from relook.review.cursor import Cursor
+from relook.video.base import Video
 from relook.video.frame import Frame
-from relook.video.sources import open_video
 
 LONGEST_WAIT = 1.0  # seconds, however long the recording's own gap
 MAX_LAG = 0.25  # seconds behind; beyond that, playing slows down instead of rushing
@@ -22,24 +21,24 @@ class Playback:
 
     def __init__(
         self,
-        paths: tuple[Path, ...],
+        video: Video,
         on_news: Callable[[], object],
         may_show: Callable[[float], bool],
-        has_steady_clock: Callable[[], bool],
     ) -> None:
         """Playing waits at a time for which `may_show` is false."""
-        self._video = open_video(paths)
+        self._video = video
         self.duration = self._video.stated_duration
         self.frame: Frame | None = None
         self.speed, self.is_playing, self.is_at_end, self.failure = 1.0, True, False, ""
         self.held_back_at = -float("inf")  # when it last had to wait, by `time.monotonic`
-        self._on_news, self._may_show, self._has_steady_clock = on_news, may_show, has_steady_clock
+        self._on_news, self._may_show = on_news, may_show
         self._commands: queue.SimpleQueue[Callable[[Cursor], object] | None] = queue.SimpleQueue()
         self._sought: Mailbox[float] = Mailbox()
         self._thread = threading.Thread(target=self._run, name="relook-playback", daemon=True)
         self._thread.start()
 
     def set_playing(self, playing: bool) -> None:
+        """Play or pause."""
         self.is_playing = playing
         self._commands.put(lambda cursor: None)
 
@@ -49,10 +48,12 @@ class Playback:
         self._commands.put(self._go_to_sought)
 
     def step(self, forward: bool) -> None:
+        """Pause, and go one frame on or back."""
         self.is_playing = False
         self._commands.put(Cursor.forward if forward else Cursor.back)
 
     def close(self) -> None:
+        """Stop the thread, which closes the video."""
         self._sought.take()
         self._commands.put(None)
         self._thread.join()
@@ -93,6 +94,5 @@ class Playback:
                 continue
             if command is None:
                 return
-            self._video.has_steady_clock &= self._has_steady_clock()
             command(cursor)
             shown_at = time.monotonic()

@@ -1,98 +1,84 @@
-"""An analysis with the user's corrections laid over it."""
+"""A record under review: each correction is a mark, and is saved as it is made."""
 
-import copy
 import logging
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
-from relook.console import describe
-from relook.errors import RelookError
-from relook.findings.ledger import Ledger, Mark
-from relook.findings.moment import INSTANT
-from relook.findings.records import Alert
-from relook.live.carrying import OLDEST_OUTLINE
-from relook.observation import Observation
-from relook.record.events import withdrawal_event
-from relook.record.journal import Journal
-from relook.report.history import History
+from msgspec.structs import replace
+
+from relook.archive.tables import update_tables
+from relook.procedure.events import Mark, Undo
+from relook.report.folder import write_reports
+from relook.review.analysis import BackgroundAnalysis
+from relook.storage.record import End, Method, Record
+from relook.storage.writer import RecordWriter
 
 log = logging.getLogger(__name__)
 
 
 class Review:
-    """For one thread. The analysis may still be growing. A procedure's `folder` keeps each correction."""
+    """Call from one thread.
 
-    def __init__(self, history: History, folder: Path | None = None) -> None:
-        self._history, self._folder = history, folder
-        self._corrections: list[Callable[[History], None]] = []
-        self._saved, self._disk = history.ledger, ThreadPoolExecutor(1, "relook-disk")
-        self._to_save: History | None = None
-        self._corrected: tuple[Ledger, History] | None = None
+    Args:
+        record: What there is so far.
+        writer: Saves the corrections. With the first of them, it saves a new analysis too.
+        analysis: Still adds to the record, if given.
+        earlier: An earlier record of this recording, and its folder. Its marks are taken over if the
+            analysis is the same, for only then do the findings have the same ids.
+    """
+
+    def __init__(
+        self,
+        record: Record,
+        writer: RecordWriter,
+        analysis: BackgroundAnalysis | None = None,
+        earlier: tuple[Record, Path] | None = None,
+    ) -> None:
+        self._record, self.writer, self._analysis, self._earlier = record, writer, analysis, earlier
+        self._own_marks: list[str] = []
+        self._is_saving = False
 
     @property
-    def history(self) -> History:
-        """As corrected."""
-        ledger = self._history.ledger
-        if self._corrected is None or self._corrected[0] is not ledger:
-            history = copy.copy(self._history)
-            history.ledger = replace(ledger)
-            for correct in self._corrections:
-                correct(history)
-            self._corrected = ledger, history
-        return self._corrected[1]
-
-    def at(self, time: float) -> Observation | None:
-        """That frame, with every finding, and the alerts as they stood. None if it was not analysed."""
-        history = self.history
-        seen = history.latest_by(time)
-        if seen is None or time - seen.time > OLDEST_OUTLINE:
-            return None
-        alerts = tuple(_as_of(alert, time) for alert in history.alerts if alert.raised_at <= time + INSTANT)
-        return replace(
-            seen, findings=history.ledger.findings, alerts=alerts, withdrawal_from=history.withdrawal_from
-        )
+    def record(self) -> Record:
+        """The record, with all that the analysis has found by now."""
+        while self._analysis and self._analysis.events:
+            self._record.apply(event := self._analysis.events.popleft())
+            if isinstance(event, Method) and self._earlier:
+                self._take_over(*self._earlier)
+            elif isinstance(event, End) and self._is_saving:
+                self._save()
+        return self._record
 
     def mark(self, mark: Mark) -> None:
-        """A correction holds for the whole recording, wherever it was made."""
-        self._correct(lambda history: mark(history.ledger, 0.0))
+        """Make a correction. One about a finding or an alert holds for the whole recording."""
+        self._own_marks.append(mark.id)
+        self._correct(mark)
 
-    def start_withdrawal(self, time: float) -> None:
-        self._correct(lambda history: setattr(history, "withdrawal_from", time))
+    def undo(self) -> bool:
+        """Take back the last correction made here, never another reviewer's. False if there is none."""
+        if is_possible := bool(self._own_marks):
+            self._correct(Undo(self._own_marks.pop()))
+        return is_possible
 
-    def undo(self) -> None:
-        del self._corrections[-1:]
-        self._changed()
+    def _correct(self, event: Mark | Undo) -> None:
+        self.record.apply(replace(event, made_at=datetime.now().astimezone().isoformat(timespec="seconds")))
+        self._save()
 
-    def close(self) -> None:
-        """Returns once the corrections are on disk."""
-        self._disk.shutdown()
+    def _save(self) -> None:
+        self._is_saving = True
+        self.writer.add(self._record.take_events(), final=True)
 
-    def _correct(self, correction: Callable[[History], None]) -> None:
-        self._corrections.append(correction)
-        self._changed()
-
-    def _changed(self) -> None:
-        self._corrected = None
-        if self._folder:
-            self._to_save = self.history
-            self._disk.submit(self._save, self._folder, self._to_save)
-
-    def _save(self, folder: Path, history: History) -> None:
-        if history is not self._to_save:  # a later correction is waiting, and takes this one along
-            return
-        withdrawal = withdrawal_event(history.withdrawal_from, history.stretches_from)
-        try:
-            with closing(Journal(folder, self._saved)) as journal:
-                journal.write([*journal.changes.of_records(history.ledger), withdrawal])
-                self._saved = history.ledger
-                journal.finish()
-        except (RelookError, OSError) as error:
-            log.warning("The correction was not saved: %s", describe(error))
+    def _take_over(self, earlier: Record, folder: Path) -> None:
+        self._earlier = None
+        if earlier.method == self._record.method:
+            for mark in earlier.state.marks.values():
+                self._record.apply(mark)
+            self._is_saving = not earlier.end  # a whole record replaces one that was cut short
+        elif earlier.state.marks:
+            log.warning("Earlier corrections were made to another analysis, and are kept in %s", folder)
 
 
-def _as_of(alert: Alert, time: float) -> Alert:
-    is_open_yet = alert.resolved_at is not None and alert.resolved_at > time + INSTANT
-    return replace(alert, resolved_at=None, dismissed=False) if is_open_yet else alert
+def write_corrected_reports(folder: Path) -> None:
+    """Bring a folder's reports up to date with its journal, and likewise the tables that list it."""
+    if report := write_reports(folder):
+        update_tables(folder, report)

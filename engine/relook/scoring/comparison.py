@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import relook
 from relook.archive.tables import write_csv
 from relook.files import written_whole
 from relook.scoring.figures import Figures, differences, summarise
 from relook.scoring.jobs import Scored
 from relook.scoring.results import VideoScore
 from relook.settings import Settings
+from relook.version import __version__
 
 FORMAT = 1
 TABLES = ("score.json", "score.csv", "score-polyps.csv", "score-findings.csv")
@@ -67,7 +67,7 @@ class Comparison:
         settings = {"sensitivity": self.settings.sensitivity, "examined_after": self.settings.examined_after}
         common = {
             "format": FORMAT,
-            "relook": relook.__version__,
+            "relook": __version__,
             "settings": settings,
             "not_scored": self.not_scored,
         }

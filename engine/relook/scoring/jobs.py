@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from logging.handlers import BufferingHandler
 from pathlib import Path
 
-from relook.analyser import Analyser
 from relook.errors import RelookError
 from relook.inference import Runtime
 from relook.labels.videos import find_video_labels
+from relook.pipeline import Analyser
 from relook.scoring.inputs import open_labelled, stored_size
 from relook.scoring.pictures import add_pictures
 from relook.scoring.results import VideoScore

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import jinja2
 
-import relook
 from relook.report.wording import NOTICE, timestamp
 from relook.scoring import wording
 from relook.scoring.charts import charts
 from relook.scoring.comparison import Comparison, ModelScores
 from relook.scoring.results import Picture, Verdict
 from relook.scoring.settings import SCORING
+from relook.version import __version__
 
 PAGE = "score.html"
 FINDING_GROUPS = {
@@ -62,7 +62,7 @@ def render_page(comparison: Comparison) -> str:
         wording=wording,
         limits=SCORING,
         notice=NOTICE,
-        version=relook.__version__,
+        version=__version__,
     )
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from relook.analyser import Analyser
 from relook.errors import RelookError
 from relook.files import replacing_only_own, written_whole
 from relook.images import list_images, read_image
@@ -17,6 +16,7 @@ from relook.labels.annotations import Annotation, Annotations, Region, Size, fra
 from relook.labels.coco import coco_text
 from relook.labels.cvat import cvat_text
 from relook.perception.outlines import Outline
+from relook.pipeline import Analyser
 from relook.scoring.inputs import stored_size
 from relook.settings import Settings
 from relook.stills import outline_still

@@ -1,0 +1,135 @@
+"""The evidence on one polyp: how long it was looked at, and how it went out of view."""
+
+import enum
+from collections import deque
+from collections.abc import Iterator
+
+from relook.perception.features import FrameFeatures
+from relook.perception.outlines import Outline
+from relook.perception.requests import Pictures, Similarity, Spot, WallMatch
+from relook.perception.view import View
+from relook.thresholds import TrackingSettings
+from relook.timing import INSTANT, LONGEST_STEP
+from relook.tracking.place import Place
+from relook.tracking.tracks import Track
+
+
+class Exit(enum.Enum):
+    """How a polyp went out of view."""
+
+    LEFT = "by the rim, or hidden"
+    FADED = "in clear view"
+
+
+class TrackedPolyp:
+    """What the frames say about one finding, over all its tracks. Its status is the procedure's to keep.
+
+    Attributes:
+        id: The finding's id.
+        neighbours: The ids of the findings that it first appeared beside.
+        place: Where it is now, in view or not; None when that is not known.
+        latest: Its last clear view.
+        thumbnail: Its best frame, in which `best_outline` is its outline.
+        time_in_view: Seconds for which it was detected.
+        time_inspected: Seconds for which it was in clear view, away from the rim.
+        was_frozen_on: Whether the user froze the picture on it.
+        exit: None while it is in view, and until it is known how it went.
+    """
+
+    def __init__(
+        self,
+        finding_id: int,
+        track: Track,
+        frame: FrameFeatures,
+        neighbours: list[int],
+        pictures: Pictures,
+        settings: TrackingSettings,
+    ) -> None:
+        self.id, self.neighbours, self._pictures, self._settings = finding_id, neighbours, pictures, settings
+        self.first_seen, self.last_seen = track.first_seen, frame.time
+        self.place: Place | None = Place(track.outline.centre, track.outline.radius)
+        self.latest = self._best = Spot(frame, track.outline.centre, track.outline.radius)
+        self._earlier = deque([self.latest], 2)
+        self.thumbnail, self.best_outline, self._best_merit = pictures.thumbnail(), track.outline, 0.0
+        self.time_in_view = self.time_inspected = self._overlooked = self._hidden = 0.0
+        self.exit: Exit | None = None
+        self.was_frozen_on = False
+
+    @property
+    def sightings(self) -> list[Spot]:
+        """Up to three views to know it by. The very last one is often half hidden, or cut by the rim."""
+        return list(dict.fromkeys((self.latest, self._earlier[0], self._best)))
+
+    def adopt(self, track: Track, frame: FrameFeatures) -> None:
+        """Take on a newly confirmed track, and the time that confirming it took."""
+        track.finding = self.id
+        away = frame.time - self.last_seen
+        uncounted = min(track.seen_for, away) if away else track.seen_for
+        self.time_in_view += uncounted - self._step(frame)  # `update` adds this frame
+
+    def update(self, frame: FrameFeatures, detection: Outline | None) -> None:
+        """Take the next frame, with its detection there if it has one."""
+        if detection:
+            self._on_detection(frame, detection)
+        elif self.place or not self.exit:
+            self._overlooked += frame.step * self._is_inspectable(frame)
+            self.exit = self.exit or self._judge_exit(frame)
+        # A freeze that ends in no picture was a failing signal, not a closer look.
+        self.was_frozen_on = self.was_frozen_on and frame.view is not View.NO_PICTURE
+
+    def locate_by_wall(self, frame: FrameFeatures) -> Place | None:
+        """Find its place again from the wall that was around it, whether or not it is in view itself."""
+        place = next(self.places_by_wall(frame), None)
+        self.place = place or self.place
+        return place
+
+    def places_by_wall(self, frame: FrameFeatures) -> Iterator[Place]:
+        """One place for each sighting whose wall is in view. They differ where its track once strayed."""
+        for sighting in self.sightings:
+            if motion := self._pictures.answer(WallMatch(sighting.frame, frame)):
+                yield Place(sighting.centre, sighting.radius).moved(motion)
+
+    def _on_detection(self, frame: FrameFeatures, detection: Outline) -> None:
+        self.place, step = Place(detection.centre, detection.radius), self._step(frame)
+        self.time_in_view += step
+        if self.exit is not Exit.LEFT and not frame.is_after(self.last_seen, self._settings.bridged_gap):
+            self.time_inspected += self._overlooked
+        self.time_inspected += step * self._is_inspectable(frame)
+        self.was_frozen_on |= frame.frozen_for >= self._settings.deliberate_freeze - INSTANT
+        self.last_seen, self._overlooked, self._hidden, self.exit = frame.time, 0.0, 0.0, None
+        if frame.view is not View.CLEAR:
+            return
+        self.latest = Spot(frame, detection.centre, detection.radius)
+        if frame.is_after(self._earlier[-1].frame.time, self._settings.sighting_every):
+            self._earlier.append(self.latest)
+        centrality = min(max(frame.field.depth(detection.centre), 0.01), 0.3)
+        merit = detection.score * frame.sharpness * centrality * detection.radius**0.5
+        if merit > self._best_merit:
+            self._best, self._best_merit = self.latest, merit
+            self.thumbnail, self.best_outline = self._pictures.thumbnail(), detection
+
+    def _step(self, frame: FrameFeatures) -> float:
+        """A slow source's whole interval counts only if the polyp was there at both its ends."""
+        was_there = 0 < frame.time - self.last_seen <= frame.gap + INSTANT
+        return frame.step if was_there else min(frame.step, LONGEST_STEP)
+
+    def _is_inspectable(self, frame: FrameFeatures) -> bool:
+        depth = frame.field.depth(self.place.centre) if self.place and frame.view is View.CLEAR else 0
+        return depth >= self._settings.away_from_rim
+
+    def _judge_exit(self, frame: FrameFeatures) -> Exit | None:
+        settings, usable = self._settings, frame.view in (View.CLEAR, View.FROZEN)
+        self._hidden += frame.step * (not usable)
+        if self._hidden >= settings.hidden_for - INSTANT or (
+            self.place and self.place.is_at_rim(frame.field)
+        ):
+            return Exit.LEFT
+        if not usable or not frame.is_after(self.last_seen, settings.exit_known_after):
+            return None
+        place = self.place or self.locate_by_wall(frame)
+        if place is None or place.is_at_rim(frame.field):
+            return Exit.LEFT
+        # Only the spot itself and its nearest wall: a fold may cover it and leave the rest in view.
+        before = Spot(self.latest.frame, self.latest.centre, self.latest.radius / 2)
+        similarity = self._pictures.answer(Similarity(before, Spot(frame, place.centre, place.radius / 2)))
+        return Exit.FADED if similarity >= settings.still_there else Exit.LEFT

@@ -1,0 +1,3 @@
+"""Relook's version, where any module can import it without a cycle."""
+
+__version__ = "0.3.0"
