@@ -22,11 +22,11 @@ class FieldTrackerSettings:
     """Between quick checks for upright edges. A new thumbnail must be blanked before it starts a finding."""
     glance_step: int = 4
     """A glance reads one row of the grid in this many."""
-    new_edge: int = 6
+    new_edge: int = 3
     """With this many rows of edge more or less in any column, a glance calls for a full look."""
-    look_every: float = 0.4
+    look_every: float = 0.5
     """Between full looks otherwise."""
-    measure_every: float = 1.1
+    measure_every: float = 1.9
     """Between measurements of the field's shape, unless light or an inset comes or goes around it."""
     slack: float = 0.015
     """A smaller change is not worth moving for."""

@@ -24,6 +24,8 @@ class InsetSettings:
     """The smallest jump in colour that counts as an edge. Lower finds more of a video's block noise."""
     min_sharpness: float = 2.0
     """How many times an edge must exceed the slope two cells away."""
+    quick_strictness: float = 1.8
+    """How many times higher those two are in the quick check, which folds would otherwise set off."""
     dark: int = 40
     """Where both sides are darker than this, no edge can be expected."""
     rim: int = 3
@@ -58,13 +60,16 @@ class Edges(NamedTuple):
     expected: Image  # where there is light enough to show one
 
     @classmethod
-    def between_rows(cls, channels: Sequence[Image]) -> "Edges":
+    def between_rows(cls, channels: Sequence[Image], strictness: float = 1.0) -> "Edges":
         """Find the sharp level edges of a picture, which is given as its colour channels."""
         jump = reduce(cv2.max, (cv2.absdiff(channel[1:], channel[:-1]) for channel in channels))
         jump = cv2.copyMakeBorder(jump, 3, 2, 0, 0, cv2.BORDER_CONSTANT)
         # Scaling may spread an edge over two rows, and a frame around the inset puts another close by.
         slope = cv2.convertScaleAbs(
-            cv2.min(jump[:-4], jump[4:]), None, SETTINGS.min_sharpness, SETTINGS.min_step
+            cv2.min(jump[:-4], jump[4:]),
+            None,
+            strictness * SETTINGS.min_sharpness,
+            strictness * SETTINGS.min_step,
         )
         found = cv2.compare(jump[2:-2], slope, cv2.CMP_GE)
         return cls(
@@ -81,8 +86,8 @@ def find_edges(grid: Image) -> tuple[Edges, Edges]:
 def count_upright_edges(grid: Image, area: Image) -> NDArray[np.int32]:
     """For each column, count the field's upright edges that continue above and below, as a quick check."""
     inner = cv2.erode(area, np.ones((1, 2 * SETTINGS.rim + 1), np.uint8))
-    found = Edges.between_rows(cv2.split(cv2.transpose(grid))).found
-    unbroken = cv2.erode(found & cv2.transpose(inner) & 1, np.ones((1, 3), np.uint8))
+    found = Edges.between_rows(cv2.split(cv2.transpose(grid)), SETTINGS.quick_strictness).found
+    unbroken = cv2.erode(found & cv2.transpose(inner) & 1, np.ones((1, 3), np.uint8), borderValue=(0,))
     return cv2.reduce(unbroken, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
 
 
@@ -168,10 +173,14 @@ def _best_box(edges: tuple[Edges, Edges], area: Image, needed: int) -> Box | Non
     # From here the axes are the top, the bottom, the left and the right side.
     across, down = across[:, None] + across[None], down[..., None] + down[:, :, None]
     scores = np.where(np.minimum(across, down) >= SETTINGS.each_way * needed, across + down, 0)
-    enough = scores >= needed
+    enough, unexplained = scores >= needed, area.copy()
     for top, bottom, left, right in np.argwhere(enough)[np.argsort(-scores[enough], kind="stable")]:
         box = np.s_[rows[top] : rows[bottom], columns[left] : columns[right]]
-        on_field, lit = np.count_nonzero(area[box]), np.count_nonzero(area[box] & edges[0].expected[box])
-        if SETTINGS.min_lit * on_field <= lit and on_field <= SETTINGS.max_share * cv2.countNonZero(area):
+        on_field = np.count_nonzero(area[box])
+        if on_field > SETTINGS.max_share * cv2.countNonZero(area):
+            continue
+        if np.count_nonzero(area[box] & edges[0].expected[box]) < SETTINGS.min_lit * on_field:
+            unexplained[box] = 0  # it is black already, and must not lend its sides to a larger box
+        elif np.count_nonzero(unexplained[box]) > on_field / 2:
             return int(columns[left]), int(rows[top]), int(columns[right]), int(rows[bottom])
     return None
