@@ -109,6 +109,22 @@ def test_which_alerts_are_false(alerts, examined, most, verdicts):
     assert figures("findings findings_per_polyp findings_too_many false_findings", score) == (3, 2, 2, 1)
 
 
+def test_merged_findings_are_one_but_their_alerts_were_heard():
+    score = judge(labelled(GLIMPSE), TWICE, alerts=[(1, 33), (2, 43)], merged={2: 1})
+    assert figures("findings repeated_findings false_alerts", score) == (2, 0, 1)
+    assert score.findings[0].duration == 2
+
+
+def test_a_doubtful_finding_is_not_false_and_finds_no_polyp():
+    score = judge(labelled(GLIMPSE), TWICE, doubtful=(1, 2, 3))
+    assert figures("polyps_found findings false_findings doubtful_findings_per_minute", score) == (
+        0,
+        0,
+        0,
+        30,
+    )
+
+
 def test_a_polyp_that_the_labels_show_for_long_was_examined_whatever_the_model_saw():
     score = judge(labelled([[A]] * 60), [{}] * 40 + [{1: A}] * 5 + [{}] * 15, alerts=[(1, 58)])
     assert figures("false_alerts median_delay", score) == (1, 4)

@@ -79,6 +79,22 @@ def test_a_perfect_and_a_silent_network_through_the_whole_analysis(tmp_path, dem
         assert figures["other_frames_outlined"] <= 5
 
 
+def test_a_second_run_with_other_settings_needs_no_network(study, tmp_path, runtime, monkeypatch):
+    def figures(out, settings):
+        job = ScoreJob(study / "polyp.mp4", "polyp", tmp_path / out, settings)
+        return summarise([score_video(job, runtime, lambda share: None).score])
+
+    other = Settings("high", examined_after=0.5)
+    figures("first", Settings())
+    fresh = figures("second", other)
+    with monkeypatch.context() as patch:
+        patch.setattr(runtime, "infer", None)
+        assert figures("first", other) == fresh
+    (saved,) = (tmp_path / "first/features").iterdir()
+    saved.write_bytes(saved.read_bytes()[:99])
+    assert figures("first", other) == fresh
+
+
 def test_two_models_side_by_side(relook, study, tmp_path):
     copy = shutil.copy(load_model("fast").path, tmp_path / "mine.onnx")
     out = tmp_path / "out"

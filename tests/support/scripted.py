@@ -10,6 +10,7 @@ from relook.scoring.verdicts import VideoScorer
 
 def judge(labels, outlined, alerts=(), examined=(), rate=10, size=(160, 120), doubtful=(), merged=None):
     """`outlined` has {finding: mask} for each frame; alerts and examinations are (finding, frame)."""
+    merged = merged or {}
     scorer, field, seen = VideoScorer(labels), FieldOfView.whole(*size), {}
     for index, masks in enumerate(outlined):
         time = index / rate
@@ -29,7 +30,9 @@ def judge(labels, outlined, alerts=(), examined=(), rate=10, size=(160, 120), do
                 field=field,
                 view="clear",
                 outlines=tuple(Outline(polygon_of(mask), 0.9, finding) for finding, mask in masks.items()),
-                findings=findings,
+                findings=[one for one in findings if one.id not in (*doubtful, *merged)],
+                doubtful_findings=[one for one in findings if one.id in doubtful],
+                merged_findings=[SimpleNamespace(id=old, merged_into=new) for old, new in merged.items()],
                 alerts=[
                     SimpleNamespace(kind="missed_polyp", finding=finding, raised_at=at / rate)
                     for finding, at in alerts

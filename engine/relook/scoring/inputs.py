@@ -113,3 +113,8 @@ def stored_size(frame: Frame) -> Size:
     """The size that annotation tools show, which is not the displayed one where pixels are not square."""
     height, width = frame.planes[0].shape if isinstance(frame, YuvFrame) else (frame.height, frame.width)
     return width, height
+
+
+def share_done(video: Video, time: float) -> float:
+    """How much of the video lies before this time; 0 if it does not state its length."""
+    return min(time / video.stated_duration, 1) if video.stated_duration else 0

@@ -10,7 +10,7 @@ from pathlib import Path
 from relook.errors import RelookError
 from relook.inference import Runtime
 from relook.labels.videos import find_video_labels
-from relook.pipeline import Analyser
+from relook.scoring.features import observe
 from relook.scoring.inputs import open_labelled, stored_size
 from relook.scoring.pictures import add_pictures
 from relook.scoring.results import VideoScore
@@ -43,13 +43,14 @@ class Scored:
 
 def score_video(job: ScoreJob, runtime: Runtime, on_progress: Callable[[float], object]) -> Scored:
     """Analyse the video and judge the result. `on_progress` is given the share that is done."""
+    with open_labelled(job.source, job.frame_rate) as video:  # a video is read from its start only once
+        stored = next(map(stored_size, video), None)
     with open_labelled(job.source, job.frame_rate) as video, _explained(job.source) as notices:
         labels = find_video_labels(job.source, job.labels)
         scorer = VideoScorer(labels, job.settings.examined_after)
-        with closing(Analyser(runtime, job.settings).observe_all(video)) as observed:
-            for frame, observation in observed:
-                scorer.update(observation, stored_size(frame))
-                on_progress(min(frame.time / video.stated_duration, 1) if video.stated_duration else 0)
+        with closing(observe(video, runtime, job.settings, job.out, on_progress)) as observations:
+            for observation in observations:
+                scorer.update(observation, stored)
         if video.damage and labels.frames and not job.source.is_dir():
             raise RelookError(f"its labels no longer fit its frames, as it is damaged: {video.damage[0]}")
         score = scorer.finish()

@@ -38,11 +38,10 @@ def add_pictures(score: VideoScore, video: Video, labels: VideoLabels) -> None:
         while frame and frame.time < shot.time - 1e-5:
             frame = next(frames, None)
         if frame:
-            finding = subject.id if isinstance(subject, FindingResult) else None
-            subject.picture = _picture(frame, shot, labels.frames.get(shot.index, Annotation()), finding)
+            subject.picture = _picture(frame, shot, labels.frames.get(shot.index, Annotation()))
 
 
-def _picture(frame: Frame, shot: Shot, annotation: Annotation, finding: int | None) -> Picture:
+def _picture(frame: Frame, shot: Shot, annotation: Annotation) -> Picture:
     # A report's thumbnail shows only tissue, and covers any lettering on it.
     jpeg = Thumbnail(shot.field, frame.time, frame.part).jpeg()
     pixels = np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))
@@ -56,7 +55,7 @@ def _picture(frame: Frame, shot: Shot, annotation: Annotation, finding: int | No
         index=shot.index,
         time=shot.time,
         truth=_path((cv2.approxPolyDP(edge, 1, True).reshape(-1, 2) for edge in edges), shot.field),
-        outlines=_path((one.points for one in shot.outlines if finding in (None, one.finding)), shot.field),
+        outlines=_path((one.points for one in shot.outlines), shot.field),
     )
 
 

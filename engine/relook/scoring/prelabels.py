@@ -17,7 +17,7 @@ from relook.labels.coco import coco_text
 from relook.labels.cvat import cvat_text
 from relook.perception.outlines import Outline
 from relook.pipeline import Analyser
-from relook.scoring.inputs import stored_size
+from relook.scoring.inputs import share_done, stored_size
 from relook.settings import Settings
 from relook.stills import outline_still
 from relook.video.sources import open_video
@@ -52,7 +52,7 @@ def write_prelabels(job: PrelabelJob, runtime: Runtime, on_progress: Callable[[f
                     annotations[frame_name(frame.index)] = to_annotation(
                         seen.outlines, seen.screen, stored_size(frame)
                     )
-                    on_progress(min(frame.time / (video.stated_duration or np.inf), 1))
+                    on_progress(share_done(video, frame.time))
             if video.damage:
                 raise RelookError(
                     f"{job.source}: another tool would number its frames differently: {video.damage[0]}"

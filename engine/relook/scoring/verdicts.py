@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -36,6 +37,7 @@ class VideoScorer:
         self._shots: dict[int, Shot] = {}  # of the frames with a label or an outline
         self._examined_at: dict[int, float] = {}
         self._last: Observation | None = None
+        self._merged_into: dict[int, int] = {}
 
     def update(self, observation: Observation, stored: Size | None = None) -> None:
         """`stored` is the frame's size in its file, where that differs from the displayed one."""
@@ -68,6 +70,7 @@ class VideoScorer:
         steps = np.append(steps, np.median(steps) if len(steps) else 0.04)
         durations = dict(zip(self._times, steps.tolist(), strict=True))
 
+        self._merged_into = {one.id: one.merged_into for one in getattr(self._last, "merged_findings", ())}
         with_polyp = [match for match in self._matches.values() if match.sightings]
         sightings = [sighting for match in with_polyp for sighting in match.sightings]
         if sightings and count == 0:
@@ -93,6 +96,12 @@ class VideoScorer:
             alerts=self._judge_alerts(self._last, findings, polyps),
             outlined=self._spans((shot.index for shot in self._shots.values() if shot.outlines), durations),
         )
+
+    def _final_id(self, finding: int) -> int:
+        """A finding that was merged counts as a part of the one that it went into."""
+        while finding in self._merged_into:
+            finding = self._merged_into[finding]
+        return finding
 
     def _spans(self, indices: Iterable[int], durations: dict[int, float]) -> list[tuple[float, float]]:
         """The spans of time that these frames, in order, fill."""
@@ -132,12 +141,12 @@ class VideoScorer:
         return polyp
 
     def _findings(self, last: Observation, durations: dict[int, float]) -> dict[int, FindingResult]:
-        shots: dict[int | None, dict[int, float]] = defaultdict(dict)  # each finding's frames, and its scores
+        shots: dict[int, dict[int, float]] = defaultdict(dict)  # each finding's frames, and its scores
         for shot in self._shots.values():
             for outline in shot.outlines:
-                shots[outline.finding][shot.index] = outline.score
-        findings = {}
-        for finding in last.findings:
+                shots[self._final_id(outline.finding or 0)][shot.index] = outline.score
+        findings, doubtful = {}, getattr(last, "doubtful_findings", ())
+        for finding in (*last.findings, *doubtful):
             scores = shots[finding.id]
             best = max(scores, key=lambda index: (index in self._matches, scores[index]), default=None)
             findings[finding.id] = FindingResult(
@@ -145,10 +154,14 @@ class VideoScorer:
                 first_seen=finding.first_seen,
                 last_seen=finding.last_seen,
                 duration=round(sum(durations[index] for index in scores), 3),
-                is_doubtful=False,
-                shot=None if best is None else self._shots[best],
+                is_doubtful=len(findings) >= len(last.findings),
+                shot=None if best is None else self._shot_of(finding.id, self._shots[best]),
             )
         return findings
+
+    def _shot_of(self, finding: int, shot: Shot) -> Shot:
+        own = (one for one in shot.outlines if self._final_id(one.finding or 0) == finding)
+        return replace(shot, outlines=tuple(own))
 
     def _judge_findings(
         self, findings: dict[int, FindingResult], polyps: list[PolypResult], groups: list[list[Sighting]]
@@ -158,7 +171,10 @@ class VideoScorer:
         for number, group in enumerate(groups):
             for sighting in group:
                 for finding_id, dice in sighting.hits.items():
-                    overlaps[finding_id].update({number: dice})
+                    overlaps[self._final_id(finding_id)].update({number: dice})
+        examined_at: dict[int, float] = {}
+        for finding_id, time in self._examined_at.items():  # earliest first
+            examined_at.setdefault(self._final_id(finding_id), time)
         unlabelled = iter(polyps[len(groups) :])
         for finding in findings.values():
             polyp = None
@@ -176,7 +192,7 @@ class VideoScorer:
                     Verdict.REPEAT if polyp.findings else Verdict.RIGHT,
                 )
                 polyp.findings += [] if finding.is_doubtful else [finding.id]
-                polyp.examined_at = min(polyp.examined_at, self._examined_at.get(finding.id, math.inf))
+                polyp.examined_at = min(polyp.examined_at, examined_at.get(finding.id, math.inf))
 
     def _judge_alerts(
         self, last: Observation, findings: dict[int, FindingResult], polyps: list[PolypResult]
@@ -184,9 +200,10 @@ class VideoScorer:
         most, alerted = self._labels.counts.most_alerts, set[int]()
         alerts: list[AlertResult] = []
         for alert in sorted(last.alerts, key=lambda alert: alert.raised_at):
-            if alert.kind != "missed_polyp" or alert.finding not in findings:
+            # One that was withdrawn later still counts, as it has interrupted the user.
+            if alert.kind != "missed_polyp" or alert.finding is None:
                 continue
-            finding = findings[alert.finding]
+            finding = findings[self._final_id(alert.finding)]
             candidates = [polyps[finding.polyp - 1]] if finding.polyp else polyps
             waiting = [polyp for polyp in candidates if polyp.examined_at > alert.raised_at]
             fresh = [polyp for polyp in waiting if polyp.number not in alerted]
