@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 
 class Action(enum.StrEnum):
+    """Something that a key or a pedal can be bound to."""
+
     CAECUM = "caecum"
     CONFIRM = "confirm"
     DISMISS = "dismiss"
@@ -27,6 +29,8 @@ class Action(enum.StrEnum):
 
 
 class Meaning(NamedTuple):
+    """An action's default key, and its name for people."""
+
     key: str  # by default
     words: str
 

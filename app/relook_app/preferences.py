@@ -49,6 +49,8 @@ class SourceSetUp(_Section):
 
 
 class Preferences(_Section):
+    """The content of settings.json. Each assignment is validated."""
+
     format: Literal[1] = 1
     model: str = "auto"
     runtime: Literal["auto", "tensorrt", "torch", "openvino"] = "auto"
@@ -89,12 +91,15 @@ class Preferences(_Section):
         return self.keys.get(action, "" if default in self.keys.values() else default)
 
     def bind(self, action: Action, key: str) -> None:
+        """Give a key to an action, and take it from any other."""
         self.keys = {other: own for other, own in self.keys.items() if own != key or not key} | {action: key}
 
     def remember(self, path: Path) -> None:
+        """Put a recording first among the recent ones."""
         self.recent = list(dict.fromkeys([path.absolute(), *self.recent]))[:RECENT]
 
     def save(self) -> None:
+        """Write the file. A failure is logged as a warning."""
         try:
             with written_whole(self._path, private=True) as partial:
                 partial.write_text(json.dumps(self.model_dump(mode="json"), indent=2) + "\n", "utf-8")
@@ -103,6 +108,7 @@ class Preferences(_Section):
 
 
 def settings_path() -> Path:
+    """Where this user's settings.json is."""
     return platformdirs.user_config_path("relook", False) / "settings.json"
 
 

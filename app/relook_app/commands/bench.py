@@ -22,6 +22,7 @@ A frame lasts {frame_ms} ms, and {outlined_share:.0%} of them had an outline."""
 
 
 def run_benchmark(video: Path | None, choice: RuntimeSpec, as_json: bool) -> None:
+    """Measure the analysis of a video, or of synthetic frames, and print the figures."""
     with closing(choice.open()) as runtime:
         result = benchmark(runtime, video)
         announce(str(runtime))
@@ -32,6 +33,7 @@ def run_benchmark(video: Path | None, choice: RuntimeSpec, as_json: bool) -> Non
 
 
 def run_window_benchmark(video: Path, overrides: Overrides, seconds: float, as_json: bool) -> None:
+    """Measure a video as a live source, up to the screen, and print the figures."""
     from relook.video.file import VideoFile
 
     VideoFile(video).close()

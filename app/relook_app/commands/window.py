@@ -11,6 +11,7 @@ from relook_app.window.overrides import Overrides
 
 
 def replay_in_window(path: Path, withdrawal_from: float | None, overrides: Overrides) -> None:
+    """Open the window on a recording or a stored record."""
     from relook_app.preferences import load_preferences
 
     if not path.exists():
@@ -33,6 +34,7 @@ def replay_in_window(path: Path, withdrawal_from: float | None, overrides: Overr
 
 
 def live_in_window(source: str | None, mode: str | None, overrides: Overrides) -> None:
+    """Open the window on a live source; without one, on the start page."""
     from relook.live.capture import check_source
     from relook.video.devices import Mode
     from relook_app.preferences import load_preferences
@@ -51,6 +53,7 @@ def live_in_window(source: str | None, mode: str | None, overrides: Overrides) -
 
 
 def require_window(overrides: Overrides) -> None:
+    """Raise `RelookError` if the model file or the display cannot be used."""
     if overrides.model and overrides.model not in ("auto", *shipped_models()):
         load_model(overrides.model)
     if fault := display_fault():

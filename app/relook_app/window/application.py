@@ -28,6 +28,7 @@ class _WarningsToWindow(logging.Handler):
 
 
 def start_application() -> QApplication:
+    """Start Qt. Call once, before any widget is made."""
     QLoggingCategory.setFilterRules("qt.multimedia*=false")  # a machine with no sound is no fault
     application = QApplication(sys.argv[:1])
     application.setStyle("Fusion")
@@ -40,6 +41,7 @@ def run_window(
     first_page: Callable[[MainWindow], object],
     disk: Disk | None = None,
 ) -> None:
+    """Show the window until it is closed. Raises `RelookError` if it ends on a failure."""
     application = start_application()
     window = MainWindow(overrides, *loaded, disk)
     logging.getLogger("relook").addHandler(_WarningsToWindow(window.context))

@@ -22,6 +22,8 @@ Choices = dict[str, Callable[[Item], object]]
 
 @dataclass(frozen=True)
 class Entry:
+    """What one card shows."""
+
     title: str
     detail: str
     item: Item
@@ -29,6 +31,8 @@ class Entry:
 
 
 class ThumbnailView(QFrame):
+    """A finding's or an alert's picture, with its outline."""
+
     def __init__(self, role: str) -> None:
         super().__init__()
         self.setObjectName(role)
@@ -36,11 +40,13 @@ class ThumbnailView(QFrame):
         self._pixmap = QPixmap()
 
     def present(self, item: Item) -> None:
+        """Show this item's picture."""
         if self._item is None or self._item.thumbnail is not item.thumbnail:
             self._item, self._pixmap = item, QPixmap()
             self.update()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
+        """Draw the picture, decoding it only when it or its size has changed."""
         if self._item is None:
             return
         field = self._item.thumbnail.field
@@ -58,6 +64,8 @@ class ThumbnailView(QFrame):
 
 
 class Card(QFrame):
+    """One finding or alert. A click chooses it."""
+
     def __init__(
         self, entry: Entry, is_large: bool, choose: Callable[[Item], object], choices: Choices
     ) -> None:
@@ -78,6 +86,7 @@ class Card(QFrame):
         column((column if is_large else row)(self._picture, words, grows=words), self._buttons, parent=self)
 
     def fill(self, entry: Entry) -> None:
+        """Show the item's latest state."""
         self.entry = entry
         self.title.setText(entry.title)
         self.detail.setText(entry.detail)
@@ -86,6 +95,7 @@ class Card(QFrame):
         set_look(self, chosen=entry.is_chosen)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        """Choose this card."""
         self._choose(self.entry.item)
 
 

@@ -10,6 +10,8 @@ from relook_app.window.qt_libraries import ALWAYS, ON_X11, missing_libraries, re
 
 
 class Fault(NamedTuple):
+    """Why no window can open, and what to do about it."""
+
     cause: str
     remedy: str
 
@@ -18,6 +20,7 @@ NO_DISPLAY = Fault("there is no display", "`relook analyze` needs none.")
 
 
 def display_fault() -> Fault | None:
+    """What keeps a window from opening, if anything."""
     chosen = os.environ.get("QT_QPA_PLATFORM") or ("wayland" if os.environ.get("WAYLAND_DISPLAY") else "")
     if sys.platform == "linux" and not chosen and not os.environ.get("DISPLAY"):
         return NO_DISPLAY

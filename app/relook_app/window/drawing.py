@@ -8,6 +8,7 @@ from relook_app.window import theme
 
 
 def polygon(points: Floats) -> QPolygonF:
+    """An n x 2 array of points, for Qt."""
     return QPolygonF([QPointF(x, y) for x, y in points.tolist()])
 
 

@@ -18,6 +18,8 @@ PATH = Qt.ItemDataRole.UserRole
 
 
 class HomePage(QWidget):
+    """The start page: a live source on the left, and things to review on the right."""
+
     def __init__(
         self, context: Context, go_live: Callable[[str], object], replay: Callable[..., object]
     ) -> None:
@@ -62,6 +64,7 @@ class HomePage(QWidget):
         self.refresh()
 
     def refresh(self) -> None:
+        """Show the current warnings."""
         show_text(self.notice, "\n".join(self._context.warnings))
 
     def _list_sources(self) -> None:

@@ -12,6 +12,7 @@ class KeepAwake:
         threading.Thread(target=self._hold, name="relook-awake", daemon=True).start()
 
     def release(self) -> None:
+        """Let the screen sleep again."""
         self._released.set()
 
     def _hold(self) -> None:

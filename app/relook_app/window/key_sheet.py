@@ -13,6 +13,8 @@ SHOWN_MS = 15_000  # with both hands on the scope, nobody should have to put it 
 
 
 class KeySheet(QFrame):
+    """Lists the keys of these actions, and hides by itself."""
+
     def __init__(self, parent: QWidget, over: QWidget, context: Context, actions: Iterable[Action]) -> None:
         super().__init__(parent)
         self.setObjectName("sheet")

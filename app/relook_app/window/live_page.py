@@ -47,6 +47,8 @@ PHASES = {
 
 
 class LivePage(Stage):
+    """Shows what the `Assistant` reports, and sends it the keys."""
+
     def __init__(
         self, context: Context, source: str, mode: Mode | None = None, check_first: bool = False
     ) -> None:
@@ -100,6 +102,7 @@ class LivePage(Stage):
 
     @property
     def is_in_procedure(self) -> bool:
+        """Whether a procedure is running."""
         return self.assistant.status.folder is not None and not self.is_closed
 
     @property
@@ -111,23 +114,28 @@ class LivePage(Stage):
 
     @property
     def failure(self) -> str:
+        """Why nothing is being analysed; empty if all is well."""
         return self.assistant.status.failure
 
     def take_up(self, folder: Path) -> None:
+        """Continue a procedure that a crash cut short."""
         self._finish_check()
         self.assistant.send(lambda room: room.take_up(folder))
 
     def apply_config(self) -> None:
+        """Save the settings, and pass them to the analysis thread."""
         self.context.preferences.save()
         config = self._config()
         self.assistant.send(lambda room: room.configure(config))
 
     def shut(self) -> None:
+        """End any procedure, and close the source."""
         super().shut()
         self.assistant.close()
         self._awake.release()
 
     def scene(self) -> Scene:
+        """The newest frame, with the latest outlines moved onto it."""
         capture, live = self.assistant.capture, self.assistant.status
         latest, analysed, seen = capture.latest, live.frame, live.observation
         made_before, self._scene_of = self._scene_of, ()
@@ -154,6 +162,7 @@ class LivePage(Stage):
         return Scene(now, latest.frame, replace(seen, outlines=outlines))
 
     def update_column(self) -> list[str]:
+        """Bring the cards, the phase and the source's line up to date. Returns the notices."""
         live, capture, context = self.assistant.status, self.assistant.capture, self.context
         seen = live.observation if self.is_in_procedure else None
         self.panel.present(seen, seen.findings if seen else (), seen.withdrawal_from if seen else None)

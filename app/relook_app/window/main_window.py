@@ -47,6 +47,8 @@ SPACING = 8
 
 
 class MainWindow(QMainWindow):
+    """The one window. `complaint` is a warning to start with, and `disk` saves every page's records."""
+
     def __init__(
         self, overrides: Overrides, preferences: Preferences, complaint: str = "", disk: Disk | None = None
     ) -> None:
@@ -82,9 +84,12 @@ class MainWindow(QMainWindow):
         timer.start(REFRESH_MS)
 
     def go_home(self) -> None:
+        """Show the start page."""
         self._open("", lambda: HomePage(self.context, partial(self.go_live, check_first=True), self.replay))
 
     def go_live(self, source: str, mode: Mode | None = None, check_first: bool = False) -> None:
+        """Show a live source. With `check_first`, a new one begins with the room check."""
+
         def make_page() -> LivePage:
             check_source(source)
             return LivePage(self.context, source, mode, check_first)
@@ -94,6 +99,8 @@ class MainWindow(QMainWindow):
     def replay(
         self, path: Path, withdrawal_from: float | None = None, opened: Recording | None = None
     ) -> None:
+        """Show a recording or a stored record. `opened` is given where that was begun before Qt started."""
+
         def make_page() -> ReplayPage:
             given, saved = self.context.overrides, self.context.preferences
             recording = opened or given.open_recording(path, saved, self.context.disk, withdrawal_from)
@@ -104,6 +111,7 @@ class MainWindow(QMainWindow):
         self._open(path.name, make_page)
 
     def open_settings(self) -> SettingsDialog:
+        """Show the settings dialog, and return it."""
         dialog = self.findChild(SettingsDialog) or SettingsDialog(
             self, self.context.preferences, self._on_settings
         )
@@ -112,6 +120,7 @@ class MainWindow(QMainWindow):
         return dialog
 
     def act(self, action: Action) -> None:
+        """Do what an action's key does on the present page."""
         page = self.page
         if isinstance(page, LivePage) and page.check.pedal.isChecked():
             page.check.echo(self.context.key(action), action)
@@ -128,17 +137,21 @@ class MainWindow(QMainWindow):
             self.page.check.echo(QKeySequence(event.keyCombination()).toString(), None)
 
     def dragEnterEvent(self, event: QDragEnterEvent | None) -> None:
+        """Accept a dragged file or folder."""
         if event and _dropped(event):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent | None) -> None:
+        """Open a dropped file or folder."""
         if event and (path := _dropped(event)):
             self.replay(path)
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
+        """Scale the type with the window."""
         self._restyle()
 
     def closeEvent(self, event: QCloseEvent | None) -> None:
+        """End the page's work. If a record cannot be saved, stay open once, with a warning."""
         self.hide()
         if isinstance(self.page, Stage):
             self.page.shut()

@@ -24,6 +24,8 @@ WARM_UP, PATIENCE = 2.0, 120.0  # seconds
 
 
 class Meter:
+    """Times each frame of a live page, from decoded to painted."""
+
     def __init__(self, page: LivePage) -> None:
         self._page, capture = page, page.assistant.capture
         self._decoded_at: dict[int, float] = {}
@@ -35,6 +37,7 @@ class Meter:
         page.view.painted.connect(self._on_painted)
 
     def figures(self) -> dict[str, Any]:
+        """What it has measured so far."""
         assistant = self._page.assistant
         frames = assistant.capture.frames - self._first
         if not self._latencies:
@@ -65,6 +68,7 @@ class Meter:
 
 
 def wait(seconds: float) -> None:
+    """Let Qt run for this long."""
     loop = QEventLoop()
     QTimer.singleShot(round(seconds * 1000), loop.quit)
     loop.exec()

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Overrides:
+    """Each field that is not None wins over the saved setting."""
+
     model: str | None = None
     runtime: str | None = None
     sensitivity: str | None = None
@@ -25,6 +27,7 @@ class Overrides:
     open_runtime: Callable[[], Runtime] | None = None  # in place of the model and the runtime
 
     def opener(self, saved: "Preferences", for_latency: bool = False) -> Callable[[], Runtime]:
+        """A call that opens the chosen runtime, for any thread."""
         choice = RuntimeSpec(self.model or saved.model, self.runtime or saved.runtime)
         return self.open_runtime or partial(choice.open, for_latency=for_latency)
 
@@ -49,5 +52,6 @@ class Overrides:
         )
 
     def settings(self, saved: "Preferences", withdrawal_from: float | None = None) -> Settings:
+        """The settings for an analysis."""
         examined_after = self.examined_after or saved.examined_after
         return Settings(self.sensitivity or saved.sensitivity, examined_after, withdrawal_from)

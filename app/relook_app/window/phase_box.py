@@ -11,12 +11,15 @@ MARKS, LONGEST = (6, 9), 10.5  # minutes
 
 
 class TimerMarks(QFrame):
+    """A bar of the withdrawal time, with marks at the published targets."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("marks")
         self.minutes = 0.0
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
+        """Draw the bar and its marks."""
         width, bar = self.width(), self.height() / 4
         with QPainter(self) as painter:
             painter.fillRect(QRectF(0, 0, width, bar), theme.RAISED)
@@ -31,6 +34,8 @@ class TimerMarks(QFrame):
 
 
 class PhaseBox(QFrame):
+    """The phase, the timer and a hint."""
+
     def __init__(self) -> None:
         super().__init__()
         self.setObjectName("box")
@@ -39,6 +44,7 @@ class PhaseBox(QFrame):
         column(row(self.phase, None, self.timer), self._marks, self.hint, parent=self)
 
     def present(self, phase: str, withdrawal_seconds: float | None, hint: str = "") -> None:
+        """Show a phase. The timer is hidden without `withdrawal_seconds`."""
         self.phase.setText(phase)
         show_text(self.hint, hint)
         seconds = int(withdrawal_seconds or 0)

@@ -30,15 +30,18 @@ EVERY = ALWAYS | ON_X11 | FOR_SOUND
 
 
 def missing_libraries(wanted: Iterable[str] = EVERY) -> list[str]:
+    """Those that cannot be loaded. Other systems than Linux need none."""
     return [library for library in wanted if sys.platform == "linux" and not _loads(library)]
 
 
 def remedy_for(libraries: list[str]) -> str:
+    """How to install these, in words."""
     command = install_command(libraries)
     return f"Run: sudo {' '.join(command)}" if command else "Install them with the system's packages."
 
 
 def install_command(libraries: list[str]) -> list[str] | None:
+    """The command that installs these, where the package manager is known."""
     if shutil.which("apt-get"):
         return ["apt-get", "install", "-y", *(EVERY[library] for library in libraries)]
     return None

@@ -16,6 +16,8 @@ from relook_app.window.widgets import button, label, row
 
 
 class RecoveryOffer(QFrame):
+    """Offers to continue it, review it, or only write its report."""
+
     def __init__(
         self, context: Context, review: Callable[[Path], object], take_up: Callable[[Path], object]
     ) -> None:
@@ -30,6 +32,7 @@ class RecoveryOffer(QFrame):
         row(self.text, self.go_on, self.review, self.file, parent=self, grows=self.text)
 
     def present(self, may_go_on: bool, is_in_procedure: bool) -> None:
+        """Show the choices that are possible now, or hide."""
         self.setVisible(bool(self._waiting))
         if self._waiting:
             events = self._waiting[-1] / EVENTS

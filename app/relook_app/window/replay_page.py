@@ -37,6 +37,8 @@ SLOW_NOTICE_LASTS = 2.0  # seconds
 
 
 class ReplayPage(Stage):
+    """Plays a recording with its record, and takes corrections."""
+
     def __init__(self, context: Context, recording: Recording) -> None:
         verdicts = {"Examined": Verdict.EXAMINED, "Dismiss": Verdict.DISMISSED, "Reopen": Verdict.MISSED}
         choices: Choices = {words: partial(self._correct, verdict) for words, verdict in verdicts.items()}
@@ -95,35 +97,43 @@ class ReplayPage(Stage):
 
     @property
     def time(self) -> float:
+        """The record's time at the frame on show, in seconds."""
         frame = self.playback and self.playback.frame
         return frame.time + self.recording.video_from if frame else self._time
 
     @property
     def seen(self) -> Observation | None:
+        """What was seen at that time; None if it was not analysed."""
         return self.review.record.at(self.time)
 
     @property
     def failure(self) -> str:
+        """Why the analysis or the playing has stopped; empty if all is well."""
         analysis = self.recording.analysis
         return (analysis.failure if analysis else "") or (self.playback.failure if self.playback else "")
 
     def seek(self, to: float) -> None:
+        """Go to a time of the record's, in seconds."""
         self._time = to
         if self.playback:
             self.playback.seek(to - self.recording.video_from)
 
     def jump_to(self, item: Item) -> None:
+        """Pause on a finding's or an alert's picture."""
         if self.playback:
             self.playback.set_playing(False)
         self.seek(item.thumbnail.time)
 
     def export_report(self, folder: Path) -> None:
+        """Write the reports to a new folder within this one, in the background."""
         self._export(lambda: self.recording.report_writer(folder), "Report")
 
     def export_clip(self, finding: Finding, path: Path) -> None:
+        """Write a finding's clip, in the background."""
         self._export(lambda: self.recording.clip_writer(finding, path), "Clip")
 
     def shut(self) -> None:
+        """Stop playing, and finish the exports and corrections."""
         super().shut()
         if self.playback:
             self.playback.close()
@@ -131,6 +141,7 @@ class ReplayPage(Stage):
         self.recording.close()
 
     def scene(self) -> Scene:
+        """The frame on show, with what was seen in it."""
         playback, analysis = self.playback, self.recording.analysis
         if playback is None:
             return Scene(Status("No video", Tone.PLAIN, "There is no video of this record"))
@@ -145,6 +156,7 @@ class ReplayPage(Stage):
         return Scene(now, frame, seen)
 
     def update_column(self) -> list[str]:
+        """Bring the cards, the timeline and the controls up to date. Returns the notices."""
         record, playback, analysis, seen = (
             self.review.record,
             self.playback,

@@ -21,6 +21,8 @@ FIELD_HINT = "The corner marks should enclose the endoscopic picture, and no pat
 
 
 class RoomCheck(QFrame):
+    """The check's controls. It calls `changed` after each change, and `done` at the end."""
+
     def __init__(
         self,
         context: Context,
@@ -61,10 +63,12 @@ class RoomCheck(QFrame):
         self.mode.setVisible(capture.is_device)
 
     def echo(self, key: str, action: Action | None) -> None:
+        """Say what a pressed pedal would do."""
         meaning = MEANINGS[action].words if action else "does nothing yet; give it an action under Settings"
         self.hint.setText(f"{key}: {meaning}.")
 
     def put_away(self) -> None:
+        """Hide, and end any test that is running."""
         self.hide()
         self.hint.setText(FIELD_HINT)
         self.pedal.setChecked(False)

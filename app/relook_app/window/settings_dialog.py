@@ -19,6 +19,8 @@ WHEN = "Model and runtime hold from the next source, and sensitivity and folder 
 
 
 class SettingsDialog(QDialog):
+    """Edits the preferences in place, and calls `changed` after each edit."""
+
     def __init__(self, parent: QWidget, preferences: Preferences, changed: Callable[[], object]) -> None:
         super().__init__(parent)
         self.setWindowTitle("Settings")

@@ -17,6 +17,8 @@ SETTLING_MS = 300  # a jump changes which alerts stand above the findings
 
 
 class SidePanel(QScrollArea):
+    """The lists of cards. Each `Choices` names the buttons of a chosen card."""
+
     def __init__(
         self, on_choice: Callable[[Item], object], for_findings: Choices, for_alerts: Choices
     ) -> None:
@@ -43,6 +45,7 @@ class SidePanel(QScrollArea):
     def present(
         self, seen: Observation | None, findings: tuple[Finding, ...], withdrawal_from: float | None
     ) -> None:
+        """Show the open alerts of `seen`, and the findings before and during the withdrawal."""
         shown = shown_alert(seen) if seen else None
         if shown and shown.id not in self.alert.cards:
             self.ensureVisible(0, 0)
@@ -60,6 +63,7 @@ class SidePanel(QScrollArea):
         self.on_the_way_in.fill([f for f in findings if f.confirmed_at < start], finding_entry, self.chosen)
 
     def choose(self, item: Item) -> None:
+        """Make this the chosen card, and scroll to it."""
         self.chosen = item
         self._on_choice(item)
         if isinstance(item, Finding):

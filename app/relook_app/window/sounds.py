@@ -37,11 +37,14 @@ class Speaker(QObject):
         return ""
 
     def play(self, sound: Path) -> None:
+        """Play a sound, if this machine can."""
         if not self.prepare():
             self._effects[sound].play()
 
 
 class Chimes:
+    """Decides when a new finding or a missed polyp sounds."""
+
     def __init__(self, play: Callable[[Path], object], clock: Callable[[], float] = time.monotonic) -> None:
         self._play, self._clock = play, clock
         self._time, self._played_at = 0.0, -QUIET_FOR

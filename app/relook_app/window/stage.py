@@ -42,6 +42,7 @@ class Stage(QWidget):
         self._timer.start(REFRESH_MS)
 
     def lay_out(self, below_picture: QLayout, *above_panel: QWidget) -> None:
+        """Arrange the page, with its own controls below the picture and above the cards."""
         side = QWidget()
         side.setObjectName("column")
         parts = self.state, self.phase, self.notice, self.message, *above_panel, self.panel, self.runtime
@@ -57,11 +58,13 @@ class Stage(QWidget):
                 self._woken.emit()
 
     def act(self, action: Action) -> None:
+        """Do what an action's key does here, if anything."""
         if handler := self.handlers.get(action):
             handler()
             self.refresh()
 
     def refresh(self) -> None:
+        """Bring the whole page up to date."""
         self._show_scene()
         notices = [*self.update_column(), *self.context.warnings]
         show_text(self.notice, "\n".join(notices))
@@ -73,6 +76,7 @@ class Stage(QWidget):
         self._timer.stop()
 
     def scene(self) -> Scene:
+        """What the picture should show now."""
         raise NotImplementedError
 
     def update_column(self) -> list[str]:
@@ -81,6 +85,7 @@ class Stage(QWidget):
 
     @property
     def failure(self) -> str:
+        """Why the page's work has stopped; empty if all is well."""
         raise NotImplementedError
 
     def _on_woken(self) -> None:

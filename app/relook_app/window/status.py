@@ -15,6 +15,8 @@ STUCK_AFTER, FROZEN_WARNING = 0.5, 15.0  # seconds
 
 
 class Status(NamedTuple):
+    """The words and colour of the state box."""
+
     state: str
     tone: Tone
     banner: str = ""  # across the picture's top; with one, the overlay is not drawn
@@ -27,10 +29,12 @@ NOT_ANALYSED = Status("Not analysed", Tone.OFF, "This part has not been analysed
 
 
 def failed(cause: str) -> Status:
+    """The status of an analysis that has stopped."""
     return Status("Analysis failed", Tone.BAD, f"Not analysing: {cause}")
 
 
 def of_observation(observation: Observation, is_hidden: bool, working: str = "Analysing") -> Status:
+    """The status of an analysed frame. `working` is the word for a clear view."""
     if observation.treating:
         return TREATING
     if is_hidden:

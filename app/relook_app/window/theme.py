@@ -95,5 +95,6 @@ def scale_for(width: int, height: int) -> float:
 
 
 def style(scale: float) -> str:
+    """The style sheet, with every length multiplied by `scale`."""
     scaled = re.sub(r"(\d+)px", lambda size: f"{round(int(size[1]) * scale)}px", _STYLE)
     return scaled.replace("{arrow}", relook_assets.ARROW.as_posix())

@@ -26,6 +26,8 @@ LEGEND = (
 
 
 class TimelineBar(QFrame):
+    """Two lanes to click or drag in: findings and alerts above, and the view below."""
+
     sought = pyqtSignal(float)
     finding_chosen = pyqtSignal(object)
 
@@ -36,14 +38,17 @@ class TimelineBar(QFrame):
         self._record, self._duration, self._time = Record(), 1.0, 0.0
 
     def present(self, record: Record, duration: float, time: float) -> None:
+        """Show a record of this duration, with the position at `time`. Both are in seconds."""
         self._record, self._duration, self._time = record, max(duration, 1e-3), time
         self.update()
 
     def area_of(self, finding: Finding) -> QRectF:
+        """Where a finding is drawn."""
         left, lane = self._x(finding.first_seen), self.height() / 2
         return QRectF(left, 0, max(self._x(finding.last_seen) - left, 0.8 * lane), 0.9 * lane)
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        """Choose the finding that was clicked, or else seek."""
         hits = [
             f for f in self._record.state.findings if event and self.area_of(f).contains(event.position())
         ]
@@ -53,10 +58,12 @@ class TimelineBar(QFrame):
             self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
+        """Seek to the pointer."""
         if event:
             self.sought.emit(min(max(event.position().x() / self.width(), 0), 1) * self._duration)
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
+        """Draw both lanes and the position."""
         record, lane, thin = self._record, self.height() / 2, self.height() / 20
         with QPainter(self) as painter:
             painter.fillRect(QRectF(0, 1.1 * lane, self.width(), 0.7 * lane), theme.RAISED)

@@ -22,12 +22,16 @@ CENTRED = Qt.AlignmentFlag.AlignCenter.value | Qt.TextFlag.TextWordWrap.value
 
 @dataclass(frozen=True)
 class Scene:
+    """All that one painting of the picture shows."""
+
     status: Status
     frame: Frame | None = None  # without one, the banner fills the view
     observation: Observation | None = None  # with its outlines where they belong on that frame
 
 
 class VideoView(QWidget):
+    """Paints a `Scene`, and lets the user drag a box on it."""
+
     painted = pyqtSignal(object)  # the Scene
     box_drawn = pyqtSignal(tuple)  # in shares of the frame
 
@@ -41,6 +45,7 @@ class VideoView(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
 
     def present(self, scene: Scene) -> None:
+        """Show a scene, repainting only what has changed."""
         before, self.scene = self.scene, scene
         if scene.frame is not before.frame or scene.status != before.status:
             self.update()
@@ -48,23 +53,28 @@ class VideoView(QWidget):
             self.update(self._marked_area(before).united(self._marked_area(scene)))
 
     def ask_for_box(self, asking: bool) -> None:
+        """Let the user drag a box, or stop that."""
         self._takes_box = asking
         self.setCursor(Qt.CursorShape.CrossCursor if asking else Qt.CursorShape.ArrowCursor)
 
     def to_widget(self, points: Floats, screen: tuple[int, int]) -> Floats:
+        """From the pixels of a frame of size `screen` to this widget's."""
         area = self._picture_area()
         return points / screen * (area.width(), area.height()) + (area.left(), area.top())
 
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        """Begin a box, if one is asked for."""
         if event and self._takes_box:
             self._drag = event.position(), event.position()
 
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
+        """Stretch the box."""
         if event and self._drag:
             self._drag = self._drag[0], event.position()
             self.update()
 
     def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
+        """Finish the box, and emit it."""
         if event and self._drag:
             area, start = QRectF(self._picture_area()), self._drag[0]
             self._drag = None
@@ -73,6 +83,7 @@ class VideoView(QWidget):
             self.box_drawn.emit(tuple(shares.clip(0, 1).tolist()))
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
+        """Draw the frame, and over it the banner or the marks."""
         scene = self.scene
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), Qt.GlobalColor.black)

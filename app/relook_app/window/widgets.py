@@ -19,11 +19,13 @@ def label(role: str, text: str = "", wrap: bool = True) -> QLabel:
 
 
 def show_text(widget: QLabel, text: str) -> None:
+    """Set a label's text, and hide it while that is empty."""
     widget.setText(text)
     widget.setVisible(bool(text))
 
 
 def button(text: str, action: Callable[[], object], role: str = "") -> QPushButton:
+    """A button that never takes the keyboard's focus."""
     widget = QPushButton(text)
     widget.setObjectName(role)
     widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # or a pedal that sends Space would press it
@@ -32,10 +34,12 @@ def button(text: str, action: Callable[[], object], role: str = "") -> QPushButt
 
 
 def row(*parts: Part, parent: QWidget | None = None, grows: Part = None) -> QBoxLayout:
+    """Lay parts out from left to right. `grows` takes the spare room."""
     return _box(QBoxLayout.Direction.LeftToRight, parts, parent, grows)
 
 
 def column(*parts: Part, parent: QWidget | None = None, grows: Part = None) -> QBoxLayout:
+    """Lay parts out from top to bottom. `grows` takes the spare room."""
     return _box(QBoxLayout.Direction.TopToBottom, parts, parent, grows)
 
 
