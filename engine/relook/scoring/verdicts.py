@@ -145,8 +145,8 @@ class VideoScorer:
         for shot in self._shots.values():
             for outline in shot.outlines:
                 shots[self._final_id(outline.finding or 0)][shot.index] = outline.score
-        findings, doubtful = {}, getattr(last, "doubtful_findings", ())
-        for finding in (*last.findings, *doubtful):
+        findings: dict[int, FindingResult] = {}
+        for finding in (*last.findings, *getattr(last, "doubtful_findings", ())):
             scores = shots[finding.id]
             best = max(scores, key=lambda index: (index in self._matches, scores[index]), default=None)
             findings[finding.id] = FindingResult(
@@ -208,7 +208,7 @@ class VideoScorer:
             waiting = [polyp for polyp in candidates if polyp.examined_at > alert.raised_at]
             fresh = [polyp for polyp in waiting if polyp.number not in alerted]
             if finding.verdict in (Verdict.NO_POLYP, Verdict.UNKNOWN):
-                verdict = finding.verdict
+                verdict: Verdict = finding.verdict
             elif not fresh:
                 verdict = Verdict.REPEAT if waiting else Verdict.EXAMINED
             elif most is not None and len(alerted) >= most:
