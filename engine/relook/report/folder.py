@@ -8,7 +8,7 @@ from pathlib import Path
 from relook.files import written_whole
 from relook.report.document import report_json
 from relook.report.page import render_page
-from relook.storage.journal import REPORT, read_record
+from relook.storage.journal import REPORT, is_private, read_record
 from relook.storage.record import Record
 from relook.storage.schema import Json, frame_json, frame_line
 
@@ -40,6 +40,6 @@ def write_reports(folder: Path, record: Record | None = None, name: str | None =
     record = record or read_record(folder)
     if not record.frames:
         return None
-    with drafts(folder, list(REPORTS), private=True) as paths, paths[FRAMES].open("wb") as lines:
+    with drafts(folder, list(REPORTS), is_private(folder)) as paths, paths[FRAMES].open("wb") as lines:
         lines.writelines(frame_line(frame_json(frame)) for frame in record.frames)
         return write_summary(record, name or folder.name, paths)

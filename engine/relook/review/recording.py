@@ -19,11 +19,11 @@ from relook.review.analysis import BackgroundAnalysis
 from relook.review.cursor import Cursor
 from relook.review.review import Review, write_corrected_reports
 from relook.settings import Settings
-from relook.storage.journal import EVENTS, REPORT, read_record, unfinished_procedures
+from relook.storage.journal import EVENTS, RECORDING, REPORT, read_record, unfinished_procedures
 from relook.storage.migration import journal_from_reports
 from relook.storage.record import Damage, Record, Source, Start
 from relook.storage.video import first_frame_time
-from relook.storage.writer import RECORDING, Disk, RecordWriter
+from relook.storage.writer import Disk, RecordWriter
 from relook.video.base import Video
 from relook.video.sources import open_video
 

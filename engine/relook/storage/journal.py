@@ -1,6 +1,7 @@
 """Reading events.jsonl, and telling a running procedure from a crashed one."""
 
 import json
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,8 +11,10 @@ import filelock
 from relook.errors import RelookError
 from relook.storage.record import FORMAT, Damage, Method, Record, Start
 from relook.storage.schema import EventDecoder, Json
+from relook.video.sources import open_video
 
 EVENTS, REPORT = "events.jsonl", "report.json"
+RECORDING = "recording.ts"  # MPEG-TS is whole wherever it is cut, and can be appended to
 UNFINISHED, LOCK = ".unfinished", ".lock"
 UNKNOWN_METHOD = Method(
     model=dict.fromkeys(("name", "digest", "runtime", "precision"), "unknown"),
@@ -24,7 +27,7 @@ def read_record(folder: Path, journal: bytes | None = None) -> Record:
     """Fold a folder's journal, or the one given in its place. A damaged line costs only what it held."""
     lines = ((folder / EVENTS).read_bytes() if journal is None else journal).splitlines()
     record, report = Record(), read_report(folder)
-    decoder = EventDecoder(_screen(lines, report))
+    decoder = EventDecoder(_screen(folder, lines, report))
     for line in filter(bytes.strip, lines):
         try:
             event = decoder.decode(json.loads(line))
@@ -62,7 +65,14 @@ def unfinished_procedures(archive: Path) -> list[Path]:
 
 def folder_lock(folder: Path) -> filelock.BaseFileLock:
     """The lock that is held while a procedure runs, and while a correction is saved."""
-    return filelock.FileLock(folder / LOCK, timeout=0, mode=0o600, thread_local=False)
+    return filelock.FileLock(
+        folder / LOCK, timeout=0, mode=0o600 if is_private(folder) else 0o666, thread_local=False
+    )
+
+
+def is_private(folder: Path) -> bool:
+    """Whether its files are for their owner only. The output of `analyze` may be shared with colleagues."""
+    return not os.path.isdir(folder) or not folder.stat().st_mode & 0o077  # noqa: PTH112  # never raises
 
 
 def _is_abandoned(folder: Path) -> bool:
@@ -73,7 +83,7 @@ def _is_abandoned(folder: Path) -> bool:
         return False
 
 
-def _screen(lines: list[bytes], report: Json) -> tuple[int, int]:
+def _screen(folder: Path, lines: list[bytes], report: Json) -> tuple[int, int]:
     """The frame size, in case the first line that states it is damaged."""
     with suppress(*_DAMAGED):
         return int(report["source"]["width"]), int(report["source"]["height"])
@@ -82,4 +92,7 @@ def _screen(lines: list[bytes], report: Json) -> tuple[int, int]:
             if b'"screen"' in line:
                 width, height = json.loads(line)["screen"]
                 return int(width), int(height)
+    with suppress(RelookError, OSError), open_video(folder / RECORDING) as video:
+        frame = next(iter(video))
+        return frame.width, frame.height
     return 0, 0

@@ -79,7 +79,7 @@ class EventEncoder:
         if isinstance(event, Observation):
             frame = {"event": "frame", **frame_json(event)}
             line = frame_line(frame | {"directions": dict(event.directions)} if event.directions else frame)
-            if event.field is self._field and event.index % REPEAT_FIELD:
+            if event.field is self._field and event.index % REPEAT_FIELD != 1:
                 return line
             self._field = event.field
             return _line({"event": "field", "screen": event.screen, **field_json(event.field)}) + line

@@ -13,8 +13,9 @@ import av
 from relook.console import describe
 from relook.errors import RelookError
 from relook.files import open_private
+from relook.storage.journal import RECORDING
 from relook.storage.record import Damage, VideoStarted
-from relook.storage.writer import RECORDING, TS_PACKET, RecordWriter
+from relook.storage.writer import TS_PACKET, RecordWriter
 from relook.video.frame import Frame
 from relook.video.writer import VideoWriter
 

@@ -16,11 +16,10 @@ from relook.console import describe
 from relook.errors import RelookError
 from relook.files import make_new_folder, open_private, written_whole
 from relook.observation import Observation
-from relook.storage.journal import EVENTS, UNFINISHED, folder_lock
+from relook.storage.journal import EVENTS, RECORDING, UNFINISHED, folder_lock, is_private
 from relook.storage.record import Damage, RecordEvent
 from relook.storage.schema import EventEncoder
 
-RECORDING = "recording.ts"  # MPEG-TS is whole wherever it is cut, and can be appended to
 TS_PACKET = 188  # bytes
 RETRY_AFTER = 1.0  # seconds
 LOCK_WAIT = 2.0  # seconds; another reviewer holds the lock only while saving
@@ -162,7 +161,7 @@ class RecordWriter:
         if not self._is_final:
             (self.folder / UNFINISHED).touch(0o600)
         if not self._is_whole(path):
-            with written_whole(path, private=True) as partial_path:
+            with written_whole(path, is_private(self.folder)) as partial_path:
                 partial_path.write_bytes(self._journal)
             if self._was_on_disk:
                 self.notice = f"The record in {self.folder} was deleted, and has been written again."
