@@ -86,9 +86,7 @@ class Analyser:
         if features.is_after(self._encoded_at, OUT_OF_VIEW):
             self._encoded_at, state = features.time, self.procedure.state
             # Until it is encoded, a thumbnail holds its whole frame in memory.
-            gone = (
-                finding for finding in state.findings if features.is_after(finding.last_seen, OUT_OF_VIEW)
-            )
-            for item in (*gone, *state.alerts):
-                item.thumbnail.start_encoding()
+            gone = (one.thumbnail for one in state.findings if features.is_after(one.last_seen, OUT_OF_VIEW))
+            for thumbnail in [*gone, *(alert.thumbnail for alert in state.alerts)]:
+                thumbnail.start_encoding()
         return Observation.of(self.procedure)

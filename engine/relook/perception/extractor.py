@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from relook.arrays import Image, Shares
 from relook.errors import RelookError
 from relook.inference import Runtime
-from relook.inference.base import Outputs
+from relook.inference.model import Outputs
 from relook.perception.detail import Detail
 from relook.perception.features import FrameFeatures
 from relook.perception.field import FieldOfView

@@ -1,5 +1,7 @@
 """Findings, whether each was examined, and the alert for one that was not."""
 
+from typing import Any
+
 from relook.perception.features import FrameFeatures
 from relook.perception.view import View
 from relook.procedure.records import Alert, AlertKind, ExaminedBy, Finding, Status
@@ -63,7 +65,7 @@ class MissedPolypRule:
         return {alert: clock for alert, clock in clocks if clock}
 
     def _record(self, polyp: TrackedPolyp, frame: FrameFeatures) -> None:
-        evidence = {
+        evidence: dict[str, Any] = {
             "last_seen": polyp.last_seen,
             "time_in_view": polyp.time_in_view,
             "best_frame_at": polyp.thumbnail.time,
@@ -79,7 +81,7 @@ class MissedPolypRule:
         )
         self._state.apply(
             Finding(id=polyp.id, first_seen=polyp.first_seen, confirmed_at=frame.time, **evidence)
-        )  # type: ignore[arg-type]
+        )
 
     def _status(self, finding_id: int) -> Status:
         return self._state.get(Finding, finding_id).status

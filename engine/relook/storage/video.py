@@ -6,6 +6,7 @@ import queue
 import shutil
 import threading
 from contextlib import ExitStack, closing, suppress
+from io import FileIO
 from pathlib import Path
 
 import av
@@ -33,6 +34,8 @@ class VideoRecorder:
         fault: Why it is not recording just now; empty if it is.
         dropped: How many frames came while the encoder was too far behind.
     """
+
+    _file: FileIO
 
     def __init__(self, record: RecordWriter, rate: float) -> None:
         self.fault, self.dropped, self._record, self._rate = "", 0, record, rate
@@ -111,6 +114,6 @@ def first_frame_time(path: Path) -> float:
     """The procedure's time at its video's first frame, which readers count as 0."""
     try:
         with av.open(f"file:{path}", "r", "mpegts") as container:
-            return next(container.decode(video=0)).time
+            return next(container.decode(video=0)).time or 0.0
     except (av.FFmpegError, LookupError, StopIteration) as error:
         raise RelookError(f"{path}: no frame of it can be decoded") from error
