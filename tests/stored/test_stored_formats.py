@@ -15,6 +15,7 @@ from relook.review.recording import Recording
 from relook.storage.journal import read_record
 from relook.storage.writer import Disk
 from relook_app.preferences import load_preferences, settings_path
+from relook_assets import DEMO_CLIP
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/events.jsonl"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
@@ -69,7 +70,9 @@ def test_the_output_of_analyze_opens_whole_and_takes_corrections(release, tmp_pa
         json.loads((out / "demo/report.json").read_text()),
         (out / "demo/frames.jsonl").read_text(),
     )
+    shutil.copy(DEMO_CLIP, tmp_path / "demo.mp4")  # another recording has taken the listed name
     recording = Recording.open(out / "demo", None, Settings(), tmp_path, Disk())
+    assert not recording.videos
     assert_holds_all_of(stored, recording.review.record)
 
     recording.review.mark(StatusMark(status=Status.DISMISSED, finding=1))

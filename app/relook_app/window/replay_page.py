@@ -185,7 +185,7 @@ class ReplayPage(Stage):
         )
 
         notices = [f"Incomplete: {damage}." for damage in record.faults]
-        notices += filter(None, [self.review.writer.notice])
+        notices += filter(None, [*record.timeline.limits(), self.review.writer.notice])
         if (
             playback
             and time.monotonic() - playback.held_back_at < SLOW_NOTICE_LASTS

@@ -64,7 +64,7 @@ def _analyse(
     name = job.code or job.source.name
     with open_video(job.paths, job.frame_rate) as video:
         asked = __version__, runtime.model.digest, vars(job.settings), job.frame_rate, name
-        content = "+".join(map(_content_digest, job.paths))
+        content = "+".join(map(content_digest, job.paths))
         digests = {"content": content, "request": _digest(json.dumps(asked).encode())}
         earlier = read_report(job.out)
         if earlier.get("digests") == digests and _is_whole(job, earlier):
@@ -109,10 +109,11 @@ def _set_aside(job: Job, names: list[str]) -> None:
             path.replace(kept / path.name)
 
 
-def _content_digest(source: Path) -> str:
+def content_digest(source: Path) -> str:
+    """A hash of every byte of a recording."""
     if source.is_dir():
         return _digest(
-            json.dumps({n: _content_digest(path) for n, path in numbered_frames(source).items()}).encode()
+            json.dumps({n: content_digest(path) for n, path in numbered_frames(source).items()}).encode()
         )
     with source.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]

@@ -63,37 +63,30 @@ def write_tables(outcomes: list[Outcome], out: Path) -> None:
 
 def update_tables(folder: Path, report: dict[str, Any]) -> None:
     """Bring the rows of a corrected report up to date, in the tables above its folder."""
-    for out, name in _tables_above(folder):
+    for out, listed in _rows_above(folder):
         with filelock.FileLock(out / ".lock", timeout=5):  # others may be correcting other recordings
-            inputs, findings = (_read_rows(out / table) for table in TABLES)
-            if first := next((row for row in inputs if row["name"] == name), None):
-                corrected = {row["id"]: row for row in _finding_rows(name, report)}
-                first |= _figures(report)
-                findings = [
-                    corrected.pop(int(row["id"]), row) if row["name"] == name else row for row in findings
-                ]
-                write_csv(out / TABLES[0], INPUT_COLUMNS, inputs)
-                write_csv(out / TABLES[1], FINDING_COLUMNS, [*findings, *corrected.values()])
+            name, (inputs, findings) = listed["name"], (_read_rows(out / table) for table in TABLES)
+            next(row for row in inputs if row["name"] == name).update(_figures(report))
+            corrected = {str(row["id"]): row for row in _finding_rows(name, report)}
+            findings = [corrected.pop(row["id"], row) if row["name"] == name else row for row in findings]
+            write_csv(out / TABLES[0], INPUT_COLUMNS, inputs)
+            write_csv(out / TABLES[1], FINDING_COLUMNS, [*findings, *corrected.values()])
 
 
 def listed_paths(folder: Path) -> list[Path]:
     """Where the tables say that a folder's recording is. A relative path is tried from several places."""
-    return [
-        start / row["path"]
-        for out, name in _tables_above(folder)
-        for row in _read_rows(out / TABLES[0])
-        if row["name"] == name and row["path"]
-        for start in (out.parent, out, Path.cwd())
-    ]
+    rows = [(out, row["path"]) for out, row in _rows_above(folder) if row["path"]]
+    return [start / path for out, path in rows for start in (out.parent, out, Path.cwd())]
 
 
-def _tables_above(folder: Path) -> Iterator[tuple[Path, str]]:
-    """Each folder with tables of Relook's, and the name that `folder` would have in them."""
+def _rows_above(folder: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
+    """Each folder whose tables list this one, with its first row in inputs.csv."""
     for out in folder.resolve().parents:
-        with suppress(RelookError):
-            if all((out / table).is_file() for table in TABLES):
-                require_own_tables(out)
-                yield out, str(_as_text(folder.resolve().relative_to(out).as_posix()))
+        name = _as_text(folder.resolve().relative_to(out).as_posix())
+        with suppress(RelookError, OSError, StopIteration):  # the user's own, none, or not listed
+            require_own_tables(out)
+            (out / TABLES[1]).stat()
+            yield out, next(row for row in _read_rows(out / TABLES[0]) if row["name"] == name)
 
 
 def _read_rows(path: Path) -> list[dict[str, Any]]:

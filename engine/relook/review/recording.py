@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from relook.archive.analysis import fingerprint
+from relook.archive.jobs import content_digest
 from relook.archive.tables import listed_paths
 from relook.errors import RelookError
 from relook.files import make_new_folder, written_whole
@@ -90,7 +91,9 @@ class Recording:
             raise RelookError(f"{folder}: this procedure holds no frame")
         recording = cls(folder, Review(record, RecordWriter(folder, disk, write_corrected_reports, journal)))
         if source := record.source:
-            return replace(recording, videos=_find_video(source, folder), frame_rate=source.frame_rate)
+            return replace(
+                recording, videos=_find_video(record, source, folder), frame_rate=source.frame_rate
+            )
         if record.has_video or (folder / RECORDING).exists():
             with suppress(RelookError, OSError):
                 return replace(
@@ -163,7 +166,7 @@ def recover(folder: Path, disk: Disk) -> None:
     disk.flush()
 
 
-def _find_video(source: Source, folder: Path) -> tuple[Path, ...]:
+def _find_video(record: Record, source: Source, folder: Path) -> tuple[Path, ...]:
     """None is better than another recording that has taken its name since."""
     with suppress(OSError, IndexError):
         if source.fingerprint:
@@ -171,8 +174,10 @@ def _find_video(source: Source, folder: Path) -> tuple[Path, ...]:
             return (
                 paths if fingerprint(paths[0]) == source.fingerprint and all(map(Path.exists, paths)) else ()
             )
-        analysed_at = (folder / REPORT).stat().st_mtime
-        return tuple(
-            path for path in listed_paths(folder) if path.exists() and path.stat().st_mtime <= analysed_at
-        )[:1]
+        # A folder from before 0.4.0. Hashing takes a while, so it is done only for a file written since.
+        analysed_at = datetime.fromisoformat(record.start.started).timestamp() if record.start else 0
+        digest = source.extra.get("digests", {}).get("content")
+        for path in filter(Path.exists, listed_paths(folder)):
+            if path.stat().st_mtime <= analysed_at or content_digest(path) == digest:
+                return (path,)
     return ()
