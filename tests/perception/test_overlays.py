@@ -121,6 +121,19 @@ def test_a_polyp_and_a_cap_that_stay_put_while_the_wall_moves_are_no_overlays(wa
     assert not any(field.overlays for field in followed(screens, rate=2))
 
 
+def test_pink_wall_passing_behind_a_known_inset_does_not_uncover_it(wall):
+    plain = np.full_like(wall[0], (200, 120, 110))
+    screens = [with_inset(one, plain, (20, 20, 200, 180)) for one in [*wall[:6], *[plain + 5] * 20]]
+    assert all(field.insets for field in followed(screens))
+
+
+def test_the_blocks_of_a_coarse_video_are_no_insets(wall):
+    def coarse(screen):
+        return cv2.imdecode(cv2.imencode(".jpg", screen, [cv2.IMWRITE_JPEG_QUALITY, 20])[1], cv2.IMREAD_COLOR)
+
+    assert not any(field.insets for field in followed(map(coarse, wall)))
+
+
 @pytest.mark.parametrize(("clip", "has_text"), [("polypgen-seq02", False), ("polypgen-seq11", True)])
 def test_on_real_video_only_the_processors_text_is_found(shared_data, clip, has_text):
     tracker = FieldTracker()

@@ -69,6 +69,7 @@ class FieldTracker:
             if (
                 frame.time - self._looked_at >= SETTINGS.look_every - 1e-6
                 or np.abs(edges - self._edges).max() >= SETTINGS.new_edge
+                or self._overlays.is_unsure
                 or not self._area.any()
             ):
                 self._looked_at, self._edges = frame.time, edges
@@ -127,7 +128,7 @@ class FieldTracker:
             return
         has_moved = min(lost, cv2.countNonZero(seen & ~self._ever_lit)) > SETTINGS.moved * size
         # An inset that was found late has drawn the field out towards itself.
-        was_stretched = self._has_new_inset and cv2.countNonZero(self._area & ~seen) > SETTINGS.moved * size
+        was_stretched = self._has_new_inset and lost > SETTINGS.slack * size
         if has_moved or was_stretched:
             self._last_lit[:] = -np.inf
         self._has_new_inset = False

@@ -22,6 +22,10 @@ class InsetSettings:
 
     min_step: int = 10
     """The smallest jump in colour that counts as an edge. Lower finds more of a video's block noise."""
+    keep_step: int = 3
+    """The same for an inset that is already known, as pink wall may pass behind a pink thumbnail."""
+    calm: float = 2.0
+    """Above this mean jump, as in blocky video, the smallest jump rises in proportion."""
     min_sharpness: float = 2.0
     """How many times an edge must exceed the slope two cells away."""
     quick_strictness: float = 1.8
@@ -42,10 +46,12 @@ class InsetSettings:
     """The same, for one that must then stay put while the scope moves."""
     each_way: float = 0.33
     """The share of that which must be in its level sides, and again in its upright ones."""
-    max_share: float = 0.4
+    max_share: float = 0.3
     """Of the field. A larger rectangle is the endoscopic picture itself."""
     min_lit: float = 0.2
     """The share of an inset that is not dark. A black rectangle may be the bare screen beside one."""
+    max_crowding: float = 0.15
+    """The share of nearby rows that may have an unbroken edge too. Interlacing draws them by the dozen."""
     max_lines: int = 8
     """Rows, and columns, that are tried as sides. This bounds the work."""
 
@@ -57,6 +63,7 @@ class Edges(NamedTuple):
     """Masks of 0 and 255, in which row `y` tells of the line between a grid's rows `y - 1` and `y`."""
 
     found: Image
+    faint: Image  # too weak to find an inset by, but enough to keep one
     expected: Image  # where there is light enough to show one
 
     @classmethod
@@ -65,16 +72,12 @@ class Edges(NamedTuple):
         jump = reduce(cv2.max, (cv2.absdiff(channel[1:], channel[:-1]) for channel in channels))
         jump = cv2.copyMakeBorder(jump, 3, 2, 0, 0, cv2.BORDER_CONSTANT)
         # Scaling may spread an edge over two rows, and a frame around the inset puts another close by.
-        slope = cv2.convertScaleAbs(
-            cv2.min(jump[:-4], jump[4:]),
-            None,
-            strictness * SETTINGS.min_sharpness,
-            strictness * SETTINGS.min_step,
-        )
-        found = cv2.compare(jump[2:-2], slope, cv2.CMP_GE)
-        return cls(
-            found, found | cv2.threshold(reduce(cv2.max, channels), SETTINGS.dark, 255, cv2.THRESH_BINARY)[1]
-        )
+        slope = cv2.convertScaleAbs(cv2.min(jump[:-4], jump[4:]), alpha=strictness * SETTINGS.min_sharpness)
+        step = cv2.subtract(jump[2:-2], slope)
+        scale = max(cv2.mean(cv2.min(step, SETTINGS.min_step))[0] / SETTINGS.calm, 1)
+        found = _at_least(step, scale * strictness * SETTINGS.min_step)
+        lit = _at_least(reduce(cv2.max, channels), SETTINGS.dark)
+        return cls(found=found, faint=_at_least(step, SETTINGS.keep_step), expected=found | lit)
 
 
 def find_edges(grid: Image) -> tuple[Edges, Edges]:
@@ -98,6 +101,7 @@ class _Sides:
         self._found, self._expected = edges.found & inner, edges.expected & inner
         run = np.ones((1, SETTINGS.min_run), np.uint8)
         self._unbroken = cv2.morphologyEx(self._found, cv2.MORPH_OPEN, run)
+        self._unbroken &= ~_at_least(cv2.blur(self._unbroken, (1, 31)), 255 * SETTINGS.max_crowding)
         lengths = cv2.reduce(self._unbroken, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
         longest = np.argsort(-lengths, kind="stable")[: SETTINGS.max_lines]
         # An inset may run off the field, so the screen's borders can be sides too.
@@ -141,7 +145,10 @@ def is_still_there(box: Box, edges: tuple[Edges, Edges], area: Image) -> bool:
     sides = [(level, inner, np.s_[row : row + 1, left:right]) for row in (top, bottom)]
     sides += [(upright, inner.T, np.s_[column : column + 1, top:bottom]) for column in (left, right)]
     found, expected = np.array(
-        [[np.count_nonzero(mask[side] & within[side]) for mask in way] for way, within, side in sides]
+        [
+            [np.count_nonzero(mask[side] & within[side]) for mask in (way.faint, way.expected)]
+            for way, within, side in sides
+        ]
     ).T
     # Each side must hold, or a false box could live on one true edge.
     return bool(
@@ -184,3 +191,7 @@ def _best_box(edges: tuple[Edges, Edges], area: Image, needed: int) -> Box | Non
         elif np.count_nonzero(unexplained[box]) > on_field / 2:
             return int(columns[left]), int(rows[top]), int(columns[right]), int(rows[bottom])
     return None
+
+
+def _at_least(levels: Image, lowest: float) -> Image:
+    return cv2.threshold(levels, lowest - 1, 255, cv2.THRESH_BINARY)[1]

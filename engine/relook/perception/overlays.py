@@ -20,6 +20,8 @@ class OverlaySettings:
 
     learn_every: float = 0.3
     """The least seconds between the pictures that are compared."""
+    probation: int = 2
+    """In this many looks a new inset must be found afresh. From then on, faint edges keep it."""
     changed: int = 8
     """A cell whose grey level differs by more than this has changed."""
     stroke_changed: int = 16
@@ -49,15 +51,22 @@ class OverlayTracker:
     def __init__(self, shape: tuple[int, ...]) -> None:
         self.insets: list[Box] = []
         self.text: list[Box] = []
+        self._looks: dict[Box, int] = {}  # in how many each inset has been seen
         self._possible: dict[Box, int] = {}  # faint or small insets, and for how many comparisons
         self._stayed = np.zeros(shape, np.uint8)  # the same count, for each cell of a stroke
         self._before = np.zeros(shape, np.uint8)
         self._learnt_at = -np.inf
 
+    @property
+    def is_unsure(self) -> bool:
+        """Whether an inset is so new that it should be checked again at once."""
+        return any(looks < SETTINGS.probation for looks in self._looks.values())
+
     def update(self, grid: Image, edges: tuple[Edges, Edges], area: Image, time: float) -> None:
         """Take in a point-sampled screen, its edges, and a mask of the field with all that touches it."""
-        kept = [box for box in self.insets if is_still_there(box, edges, area)]
-        self.insets = find_insets(edges, area, kept)
+        proven = [box for box in self.insets if self._looks[box] >= SETTINGS.probation]
+        self.insets = find_insets(edges, area, [box for box in proven if is_still_there(box, edges, area)])
+        self._looks = {box: self._looks.get(box, 0) + 1 for box in self.insets}
         if time - self._learnt_at < SETTINGS.learn_every - 1e-6:
             return
         grey = cv2.cvtColor(grid, cv2.COLOR_RGB2GRAY)
@@ -75,7 +84,9 @@ class OverlayTracker:
     def _learn_insets(self, edges: tuple[Edges, Edges], area: Image) -> None:
         possible = find_insets(edges, area, self.insets, insets.SETTINGS.possible)[len(self.insets) :]
         self._possible = {box: self._possible.get(box, 0) + 1 for box in possible}
-        self.insets += [box for box, count in self._possible.items() if count >= SETTINGS.comparisons]
+        learnt = [box for box, count in self._possible.items() if count >= SETTINGS.comparisons]
+        self.insets += learnt
+        self._looks |= dict.fromkeys(learnt, SETTINGS.probation)
 
     def _count_strokes(self, grey: Image, has_changed: Image, is_steady: Image) -> None:
         """A stroke stands out, and keeps its level while the tissue right beside it changes."""

@@ -7,11 +7,12 @@ from relook.perception.field import FieldOfView, find_field
 from relook.perception.lettering import find_lettering
 
 BAR = (48, 48, 48)  # plain, so that nobody takes it for tissue
-STANDING_AFTER, STANDS_FOR = 3, 10.0  # frames with a line at the very same place; seconds
+STANDING_AFTER = 3  # frames in which a line was found at the very same place
+STANDS_FOR = 10.0  # seconds for which such a line stays covered
 
 
 class Redactor:
-    """For one still, or for the frames of one video in order."""
+    """Covers text and insets: in one still, or in the frames of one video in order."""
 
     def __init__(self) -> None:
         self._lines: dict[Box, tuple[int, float]] = {}  # how often each was found, and when last
