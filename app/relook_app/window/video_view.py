@@ -141,6 +141,10 @@ class VideoView(QWidget):
                     field.origin + field.size * corner + inward * (0.1 + np.array([(1, 0), (0, 0), (0, 1)]))
                 )
                 painter.drawPolyline(polygon(self.to_widget(bracket, seen.screen)))
+            painter.setPen(QPen(theme.CORNERS, self._stroke / 2, Qt.PenStyle.DashLine))
+            for overlay in field.overlays:
+                corners = np.reshape(overlay, (2, 2)).clip(field.box[:2], field.box[2:])
+                painter.drawRect(polygon(self.to_widget(corners, seen.screen)).boundingRect())
         for outline in seen.outlines:
             draw_outline(painter, self.to_widget(outline.points, seen.screen), self._stroke)
         alert = shown_alert(seen)
