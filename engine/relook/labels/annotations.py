@@ -57,6 +57,7 @@ class Region:
     bitmap: Bitmap | None = None
 
     def __post_init__(self) -> None:
+        """Raise `ValueError` for a shape that only a damaged file could hold."""
         left, top, right, bottom = self.box
         if not all(abs(edge) < FARTHEST for edge in self.box):
             raise ValueError(f"a shape from ({left:g}, {top:g}) to ({right:g}, {bottom:g}) is no region")
