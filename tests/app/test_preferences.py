@@ -1,12 +1,11 @@
 import json
 import sys
-from dataclasses import replace
 from itertools import pairwise
 
 import pytest
 from PyQt6.QtGui import QKeySequence
 
-from flights import Leg, glimpse, moments, new_procedure
+from flights import Leg, frames, glimpse, new_procedure
 from relook import Observation, View
 from relook_app.actions import Action
 from relook_app.preferences import Preferences, load_preferences, settings_path
@@ -60,11 +59,10 @@ def test_damaged_settings_give_the_defaults_and_a_message(qtbot, runtime, conten
 
 def heard(legs, polyps, is_audible=True):
     procedure, sounds = new_procedure(), []
-    chimes = Chimes(lambda sound: sounds.append((sound.stem, moment.time)), lambda: moment.time)
-    for moment in moments(legs, polyps):
-        procedure.update(moment)
-        seen = Observation(0, moment.time, moment.field, moment.view, (), (), (), {}, (1, 1))
-        chimes.follow(replace(seen, findings=procedure.findings, alerts=procedure.alerts), is_audible)
+    chimes = Chimes(lambda sound: sounds.append((sound.stem, frame.time)), lambda: frame.time)
+    for frame in frames(legs, polyps):
+        procedure.update(frame)
+        chimes.follow(Observation.of(procedure), is_audible)
     return sounds, procedure
 
 
@@ -78,7 +76,7 @@ def test_sounds_keep_five_seconds_apart_and_a_missed_polyp_waits_its_turn():
 
 def test_an_unseen_stretch_is_silent():
     sounds, procedure = heard([Leg(2), Leg(2, 3, View.WALL_CONTACT), Leg(3, 3)], [])
-    assert len(procedure.alerts) == 1 and not sounds
+    assert len(procedure.state.alerts) == 1 and not sounds
 
 
 def test_a_machine_without_sound_says_so_and_goes_on(app, monkeypatch):

@@ -12,7 +12,7 @@ from PyQt6.QtWidgets import QCheckBox
 from relook.live.assistant import Assistant
 from relook.live.connection import CaptureSettings
 from relook.live.propagation import propagate_outlines
-from relook.live.room import CONTINUE_FOR, LiveConfig, Phase, Room
+from relook.live.room import LiveConfig, Phase, Room, RoomSettings
 from relook.perception.view import View
 from relook.procedure.procedure import Procedure
 from relook.timing import OLDEST_OUTLINE
@@ -109,7 +109,7 @@ class LivePage(Stage):
     def is_before_next_patient(self) -> bool:
         """Whether whoever is on the table may still be the one from before this start."""
         live = self.assistant.status
-        is_under_way = live.folder and live.observation and live.observation.time > CONTINUE_FOR
+        is_under_way = live.folder and live.observation and live.observation.time > RoomSettings.continue_for
         return not live.can_continue and not is_under_way
 
     @property

@@ -8,7 +8,7 @@ from PyQt6.QtWidgets import QFrame
 
 from relook.console import describe
 from relook.errors import RelookError
-from relook.live.room import SAME_PATIENT
+from relook.live.room import RoomSettings
 from relook.review.recording import recover
 from relook.storage.journal import EVENTS, unfinished_procedures
 from relook_app.window.context import Context
@@ -38,7 +38,9 @@ class RecoveryOffer(QFrame):
             events = self._waiting[-1] / EVENTS
             self.text.setText(f"Relook stopped during the procedure {self._waiting[-1].name}.")
             self.go_on.setVisible(
-                may_go_on and events.exists() and time.time() - events.stat().st_mtime < SAME_PATIENT
+                may_go_on
+                and events.exists()
+                and time.time() - events.stat().st_mtime < RoomSettings.same_patient
             )
             for slow in (self.review, self.file):  # either would hold up the live picture
                 slow.setVisible(not is_in_procedure)

@@ -24,12 +24,20 @@ from relook.storage.journal import EVENTS, read_record
 from relook.storage.writer import Disk, RecordWriter
 from relook.video.frame import Frame
 
-SUSTAINED = 1.0  # seconds of endoscopic picture that begin a procedure
-OUTSIDE = 3.0  # seconds without one, after which an ended procedure's scope is out
-NEXT_PATIENT = 60.0  # seconds without one that end a procedure
-CONTINUE_FOR = 120.0  # seconds into a new procedure in which the last may be taken up instead
-SAME_PATIENT = 900.0  # seconds after its end, or a crash, for which a procedure may be continued
-SAVE_EVERY = 0.5  # seconds
+
+@dataclass(frozen=True)
+class RoomSettings:
+    """When procedures begin and end, in seconds. Longer times split fewer, and may join two patients."""
+
+    sustained: float = 1.0  # of endoscopic picture, to begin a procedure
+    outside_after: float = 3.0  # without one, after which an ended procedure's scope is out
+    next_patient: float = 60.0  # without one, to end a procedure
+    continue_for: float = 120.0  # into a new procedure, in which the last may be taken up instead
+    same_patient: float = 900.0  # after its end, or a crash, for which a procedure may be continued
+    save_every: float = 0.5  # between flushes to disk
+
+
+SETTINGS = RoomSettings()
 
 
 class Phase(enum.StrEnum):
@@ -108,15 +116,15 @@ class Room:
     def pass_time(self, now: float) -> None:
         """Save or end the procedure when that is due. Call also while no frames come."""
         self.now = now
-        self._is_ended &= now - self._inside_at < OUTSIDE
+        self._is_ended &= now - self._inside_at < SETTINGS.outside_after
         if self.case and self.case.writer:
-            if now - self._inside_at >= NEXT_PATIENT:
+            if now - self._inside_at >= SETTINGS.next_patient:
                 self._close_case()
-            elif now - self._saved_at >= SAVE_EVERY:
+            elif now - self._saved_at >= SETTINGS.save_every:
                 self._saved_at = now
                 self.case.save()
-        is_under_way = self.case and self.case.writer and now - self.case.origin > CONTINUE_FOR
-        if is_under_way or now - self._closed_at > SAME_PATIENT:
+        is_under_way = self.case and self.case.writer and now - self.case.origin > SETTINGS.continue_for
+        if is_under_way or now - self._closed_at > SETTINGS.same_patient:
             self.last = None
 
     def pass_unanalysed(self, frame: Frame) -> None:
@@ -175,7 +183,9 @@ class Room:
         stopped_at, record.frames, record.keeps_frames = record.timeline.end, [], False
         elapsed = datetime.now().timestamp() - (folder / EVENTS).stat().st_mtime
         case = Case(
-            self._new_analyser(record.state), self.now - stopped_at - max(elapsed, 0) - OUTSIDE, record
+            self._new_analyser(record.state),
+            self.now - stopped_at - max(elapsed, 0) - SETTINGS.outside_after,
+            record,
         )
         case.writer = RecordWriter(folder, self.disk, write_reports, journal)
         if record.state.is_treating:  # its place is forgotten, and nothing is looked for while it lasts
@@ -193,18 +203,20 @@ class Room:
     def _note_view(self, view: View, still: bool) -> None:
         if view is View.NO_PICTURE or still:  # a processor may be left frozen between patients
             self._outside_at = self.now
-        elif self.now - self._outside_at >= SUSTAINED:  # a flash of something red keeps no procedure open
+        elif (
+            self.now - self._outside_at >= SETTINGS.sustained
+        ):  # a flash of something red keeps no procedure open
             self._inside_at = self.now
 
     def _await_procedure(self, case: Case, view: View) -> None:
         """A case becomes a procedure only if it has shown nothing but the picture that begins it."""
         lasted = self.now - case.origin
-        if self.phase is not Phase.WAITING or self._outside_at == self.now or lasted > 2 * SUSTAINED:
+        if self.phase is not Phase.WAITING or self._outside_at == self.now or lasted > 2 * SETTINGS.sustained:
             case.run_up = None
         if self.phase is Phase.WAITING and view is View.CLEAR:
             if case.run_up is None:
                 self.case = None
-            elif lasted >= SUSTAINED:
+            elif lasted >= SETTINGS.sustained:
                 self._inside_at = self.now
                 case.begin(self.config.archive / f"{datetime.now():%Y-%m-%d_%H-%M-%S}", self.disk)
                 case.set_video(self.config.record_video, self.rate)

@@ -11,17 +11,29 @@ from relook.perception.detail import SIDE, Detail
 from relook.perception.field import FieldOfView
 from relook.perception.motion import Motion, aligned_correlation
 
-KEYPOINTS = 400
-RATIO_TEST = 0.88  # a match counts when the runner-up is this much further
-RANSAC_TOLERANCE = 0.025  # spans
-# Unrelated pictures reach 6 inliers and a correlation of 0.08; more of both with lettering.
-MIN_INLIERS, SURE_INLIERS, MIN_CORRELATION = 5, 9, 0.25
-STANDING_STILL, BEYOND_LETTERING, MIN_SPREAD = 0.01, 0.17, 0.05  # spans
 
-RINGS, SPOKES = 24, 48
-INNER, OUTER = 0.5, 5.0  # in the polyp's radii
-MIN_SHARED = 0.25  # of the rings; two slivers at the rim correlate by chance
-MAX_ZOOM, MAX_ROLL = 3, 5  # in rings and spokes: about a third, and 40 degrees
+@dataclass(frozen=True)
+class MatchingSettings:
+    """When two views match. Laxer values know more places again, and may take one for another."""
+
+    keypoints: int = 400  # in a picture, at most
+    ratio_test: float = 0.88  # a match's distance, as a share of the runner-up's
+    ransac_tolerance: float = 0.025  # spans
+    min_inliers: int = 5  # enough if the aligned pictures correlate too
+    sure_inliers: int = 9  # enough alone if they are spread out; unrelated pictures reach 6
+    min_correlation: float = 0.25  # unrelated pictures reach 0.08, and more with lettering
+    standing_still: float = 0.01  # spans; a match that moved less may be lettering
+    beyond_lettering: float = 0.17  # spans from the rim, where lettering seldom reaches
+    min_spread: float = 0.05  # spans, as the deviation of the inliers along their narrow axis
+    inner_ring: float = 0.5  # of a polar patch, in the spot's radii
+    outer_ring: float = 5.0  # likewise
+    min_shared: float = 0.25  # of two patches; slivers at the rim correlate by chance
+    max_zoom: int = 3  # rings between two patches: about a third
+    max_roll: int = 5  # spokes between two patches: about 40 degrees
+
+
+SETTINGS = MatchingSettings()
+RINGS, SPOKES = 24, 48  # the size of a polar patch
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,33 +46,33 @@ class Descriptors:
     def find_in(self, later: "Descriptors") -> Motion | None:
         """The motion that brings this view onto the later one; None unless they surely share some wall."""
         (points, descriptors), (later_points, later_descriptors) = self._keypoints, later._keypoints
-        if min(len(points), len(later_points)) < MIN_INLIERS:
+        if min(len(points), len(later_points)) < SETTINGS.min_inliers:
             return None
         # One match for each later point: many onto one would agree on a collapse.
         pairs = {
             best.trainIdx: best.queryIdx
             for best, runner_up in cv2.BFMatcher().knnMatch(descriptors, later_descriptors, 2)
-            if best.distance < RATIO_TEST * runner_up.distance
+            if best.distance < SETTINGS.ratio_test * runner_up.distance
         }
         before, after = points[list(pairs.values())], later_points[list(pairs)]
         span = later.field.span
-        moved = np.hypot(*(after - before).T) > STANDING_STILL * span
+        moved = np.hypot(*(after - before).T) > SETTINGS.standing_still * span
         # Lettering laid over the picture matches itself anywhere in the colon, and may outvote the wall.
         for chosen in (np.ones_like(moved), moved):
-            motion, inliers = Motion.fitted(before[chosen], after[chosen], RANSAC_TOLERANCE * span)
-            if len(inliers) < MIN_INLIERS:
+            motion, inliers = Motion.fitted(before[chosen], after[chosen], SETTINGS.ransac_tolerance * span)
+            if len(inliers) < SETTINGS.min_inliers:
                 return None
             warp = motion.between_pictures(self.field, later.field, SIDE)
             if (
                 _spread_over(inliers, later.field)
-                or aligned_correlation(self._levelled, later._levelled, warp) >= MIN_CORRELATION
+                or aligned_correlation(self._levelled, later._levelled, warp) >= SETTINGS.min_correlation
             ):
                 return motion
         return None
 
     def patch(self, centre: complex, radius: float) -> "PolarPatch":
         """A spot of this radius and the wall around it. Both arguments are in the frame's pixels."""
-        radii = radius * np.geomspace(INNER, OUTER, RINGS)
+        radii = radius * np.geomspace(SETTINGS.inner_ring, SETTINGS.outer_ring, RINGS)
         points = centre + radii[:, None] * np.exp(2j * np.pi * np.arange(SPOKES) / SPOKES)
         cells = (np.stack([points.real, points.imag], -1) - self.field.origin) * (SIDE / self.field.size)
         across, down = (cells - 0.5).astype(np.float32).transpose(2, 0, 1).copy()
@@ -77,7 +89,7 @@ class Descriptors:
 
     @cached_property
     def _keypoints(self) -> tuple[Floats, Floats]:
-        finder = cv2.SIFT.create(KEYPOINTS, contrastThreshold=0.01)
+        finder = cv2.SIFT.create(SETTINGS.keypoints, contrastThreshold=0.01)
         found, descriptors = finder.detectAndCompute(self._levelled, self.field.mask_at(SIDE, SIDE))
         return self.field.to_screen(np.array([point.pt for point in found]).reshape(-1, 2), SIDE), descriptors
 
@@ -106,17 +118,24 @@ class PolarPatch:
         """
         energy = _correlated(self.relief**2, other.known) * _correlated(self.known, other.relief**2)
         scores = _correlated(self.relief, other.relief) / np.sqrt(energy.clip(1))
-        scores[_correlated(self.known, other.known) < MIN_SHARED * self.known.size] = 0
-        return float(scores[np.ix_(range(-MAX_ZOOM, MAX_ZOOM + 1), range(-MAX_ROLL, MAX_ROLL + 1))].max())
+        scores[_correlated(self.known, other.known) < SETTINGS.min_shared * self.known.size] = 0
+        return float(
+            scores[
+                np.ix_(
+                    range(-SETTINGS.max_zoom, SETTINGS.max_zoom + 1),
+                    range(-SETTINGS.max_roll, SETTINGS.max_roll + 1),
+                )
+            ].max()
+        )
 
 
 def _spread_over(points: Floats, field: FieldOfView) -> bool:
     """Whether enough of them lie across the middle of the field, as lettering does not."""
-    inner = np.array([point for point in points if field.depth(complex(*point)) >= BEYOND_LETTERING])
+    inner = np.array([point for point in points if field.depth(complex(*point)) >= SETTINGS.beyond_lettering])
     return (
-        len(points) >= SURE_INLIERS
-        and len(inner) >= MIN_INLIERS
-        and np.linalg.eigvalsh(np.cov(inner.T))[0] >= (MIN_SPREAD * field.span) ** 2
+        len(points) >= SETTINGS.sure_inliers
+        and len(inner) >= SETTINGS.min_inliers
+        and np.linalg.eigvalsh(np.cov(inner.T))[0] >= (SETTINGS.min_spread * field.span) ** 2
     )
 
 
@@ -126,5 +145,5 @@ def _blurred(rings: Floats) -> Floats:
 
 
 def _correlated(first: Floats, second: Floats) -> Floats:
-    shape = (RINGS + 2 * MAX_ZOOM + 2, SPOKES)  # spokes wrap around; rings must not
+    shape = (RINGS + 2 * SETTINGS.max_zoom + 2, SPOKES)  # spokes wrap around; rings must not
     return np.fft.irfft2(np.fft.rfft2(first, shape) * np.fft.rfft2(second, shape).conj(), shape)

@@ -13,9 +13,18 @@ from relook.perception.field import FieldOfView
 
 GRID = 7  # points a side; more follow the wall better and cost more
 WINDOW = (15, 15)
-RANSAC_TOLERANCE = 0.016  # spans; loose, because near folds move faster than far wall
-MIN_INLIERS = 0.3  # of the points
-MIN_CORRELATION = 0.25  # correlation of the two pictures, once aligned
+
+
+@dataclass(frozen=True)
+class MotionSettings:
+    """When camera motion is trusted. Stricter values lose it more often, and are wrong less often."""
+
+    ransac_tolerance: float = 0.016  # spans; loose, because near folds move faster than far wall
+    min_inliers: float = 0.3  # share of the points
+    min_correlation: float = 0.25  # of the two pictures, once aligned
+
+
+SETTINGS = MotionSettings()
 
 _STEPS = np.linspace(0.14 * SIDE, 0.86 * SIDE, GRID, dtype=np.float32)
 _POINTS = np.stack(np.meshgrid(_STEPS, _STEPS), -1).reshape(-1, 2)
@@ -98,8 +107,8 @@ class MotionEstimator:
             before, now, _POINTS, _POINTS.copy(), winSize=WINDOW, maxLevel=3, criteria=_STOP
         )
         pairs = (field.to_screen(points[followed.ravel() > 0], SIDE) for points in (_POINTS, after))
-        motion, inliers = Motion.fitted(next(pairs), next(pairs), RANSAC_TOLERANCE * field.span)
-        if len(inliers) < MIN_INLIERS * len(_POINTS):
+        motion, inliers = Motion.fitted(next(pairs), next(pairs), SETTINGS.ransac_tolerance * field.span)
+        if len(inliers) < SETTINGS.min_inliers * len(_POINTS):
             return None
         correlation = aligned_correlation(before, now, motion.between_pictures(field, field, SIDE))
-        return motion if correlation >= MIN_CORRELATION else None
+        return motion if correlation >= SETTINGS.min_correlation else None
