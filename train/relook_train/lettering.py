@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import torch
 import typer
+from numpy.typing import ArrayLike
 from PIL import ImageFont
 from torch import nn
 
@@ -144,7 +145,7 @@ class Patches:
         line = self._lines[random.integers(len(self._lines))]
         height = round(np.exp(random.uniform(np.log(6), np.log(40))))
         width = max(round(line.shape[1] * height / len(line) * random.uniform(0.75, 1.3)), 4)
-        ink = cv2.resize(line, (width, height), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
+        ink: Floats = cv2.resize(line, (width, height), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
         left, top = random.integers(-width // 2, WIDTH - min(width, 50)), random.integers(HEIGHT - height)
         placing = np.array([[1, 0, left], [0, 1, top]], np.float32)
         ink = cv2.warpAffine(ink, placing, (WIDTH, HEIGHT)) * min(random.uniform(0.6, 2), 1)
@@ -155,7 +156,7 @@ class Patches:
         )
         if label[box].any() or np.abs(cv2.mean(patch[box])[:3] - np.array(colour)).max() < 40:
             return  # it could not be read
-        layers = [(ink, colour)]
+        layers: list[tuple[Floats, ArrayLike]] = [(ink, colour)]
         if random.random() < 0.25:  # an outline or a shadow
             layers.insert(0, (cv2.dilate(ink, np.ones((random.integers(2, 4),) * 2)), (0, 0, 0)))
         for alpha, paint in layers:

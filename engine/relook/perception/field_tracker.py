@@ -56,6 +56,21 @@ class FieldTracker:
         self.chosen = chosen
         self._start((8, 8))
 
+    def _start(self, screen: tuple[int, int]) -> None:
+        self._screen, size = screen, grid_size(*screen)
+        self._area: Image = np.zeros(size[::-1], np.uint8)
+        self._ever_lit = self._with_insets = self._area
+        self._allowed = self._area.copy()
+        left, top, right, bottom = np.rint(np.multiply(self.chosen or (0, 0, 1, 1), size * 2)).astype(int)
+        self._allowed[top:bottom, left:right] = 255
+        self._last_lit = np.full(self._area.shape, -np.inf, np.float32)
+        self._overlays = OverlayTracker(self._area.shape)
+        self._glanced_at = self._looked_at = self._measured_at = -np.inf
+        self._edges: Image = np.zeros(size[0], np.int32)
+        self._has_new_inset = False
+        self._light_outside = 0
+        self._field = self._current_field()
+
     def update(self, frame: Frame) -> FieldOfView:
         """The field so far, or the whole frame until an endoscopic picture has been seen.
 
@@ -66,29 +81,17 @@ class FieldTracker:
         if frame.time - self._glanced_at >= SETTINGS.glance_every:
             self._glanced_at, rows = frame.time, self._area[SETTINGS.glance_step // 2 :: SETTINGS.glance_step]
             edges = count_upright_edges(frame.sampled(*rows.shape[::-1]), rows)
+            # Edges that go matter only where an inset may have gone with them.
+            change = np.abs(edges - self._edges) if self._overlays.insets else edges - self._edges
             if (
                 frame.time - self._looked_at >= SETTINGS.look_every - 1e-6
-                or np.abs(edges - self._edges).max() >= SETTINGS.new_edge
+                or change.max() >= SETTINGS.new_edge
                 or self._overlays.is_unsure
                 or not self._area.any()
             ):
                 self._looked_at, self._edges = frame.time, edges
                 self._look(frame)
         return self._field
-
-    def _start(self, screen: tuple[int, int]) -> None:
-        self._screen, size = screen, grid_size(*screen)
-        self._area = self._ever_lit = self._with_insets = np.zeros(size[::-1], np.uint8)
-        self._allowed = self._area.copy()
-        left, top, right, bottom = np.rint(np.multiply(self.chosen or (0, 0, 1, 1), size * 2)).astype(int)
-        self._allowed[top:bottom, left:right] = 255
-        self._last_lit = np.full(self._area.shape, -np.inf, np.float32)
-        self._overlays = OverlayTracker(self._area.shape)
-        self._glanced_at = self._looked_at = self._measured_at = -np.inf
-        self._edges = np.zeros(size[0], np.int32)
-        self._has_new_inset = False
-        self._light_outside = 0
-        self._field = self._current_field()
 
     def _look(self, frame: Frame) -> None:
         grid = frame.sampled(*grid_size(*self._screen))
@@ -97,9 +100,9 @@ class FieldTracker:
         edges, overlays, area = find_edges(grid), self._overlays, self._area
         insets, text = overlays.insets, overlays.text
         light, lit = edges[0].expected, None
-        if frame.time - self._measured_at >= SETTINGS.measure_every or abs(
-            cv2.countNonZero(light & ~area) - self._light_outside
-        ) >= SETTINGS.slack * cv2.countNonZero(area):
+        light_change = abs(cv2.countNonZero(cv2.subtract(light, area)) - self._light_outside)
+        is_due = frame.time - self._measured_at >= SETTINGS.measure_every
+        if is_due or light_change >= SETTINGS.slack * cv2.countNonZero(area):
             lit = lit_cells(grid)
             self._with_insets = field_shape(lit) | area
         overlays.update(grid, edges, self._with_insets, frame.time)
@@ -107,7 +110,10 @@ class FieldTracker:
             shape = field_shape(without_boxes(lit_cells(grid) if lit is None else lit, overlays.insets))
             self._has_new_inset |= not set(overlays.insets) <= set(insets)
             self._take_in(shape, frame)
-            self._measured_at, self._light_outside = frame.time, cv2.countNonZero(light & ~self._area)
+            self._measured_at, self._light_outside = (
+                frame.time,
+                cv2.countNonZero(cv2.subtract(light, self._area)),
+            )
         if self._area is not area or (overlays.insets, overlays.text) != (insets, text):
             self._field = self._current_field()
 
@@ -120,13 +126,13 @@ class FieldTracker:
 
     def _take_in(self, seen: Image, frame: Frame) -> None:
         size = cv2.countNonZero(self._area)
-        gained = cv2.countNonZero(seen & ~self._area)
+        gained = cv2.countNonZero(cv2.subtract(seen, self._area))
         lost = cv2.countNonZero(without_boxes(self._area & ~seen, self._overlays.insets))
         if not seen.any() or (
             max(gained, lost) > SETTINGS.slack * size and not self._shows_tissue(seen, frame)
         ):
             return
-        has_moved = min(lost, cv2.countNonZero(seen & ~self._ever_lit)) > SETTINGS.moved * size
+        has_moved = min(lost, cv2.countNonZero(cv2.subtract(seen, self._ever_lit))) > SETTINGS.moved * size
         # An inset that was found late has drawn the field out towards itself.
         was_stretched = self._has_new_inset and lost > SETTINGS.slack * size
         if has_moved or was_stretched:

@@ -86,7 +86,7 @@ def find_edges(grid: Image) -> tuple[Edges, Edges]:
     return Edges.between_rows(channels), Edges.between_rows([cv2.transpose(one) for one in channels])
 
 
-def count_upright_edges(grid: Image, area: Image) -> NDArray[np.int32]:
+def count_upright_edges(grid: Image, area: Image) -> Image:
     """For each column, count the field's upright edges that continue above and below, as a quick check."""
     inner = cv2.erode(area, np.ones((1, 2 * SETTINGS.rim + 1), np.uint8))
     found = Edges.between_rows(cv2.split(cv2.transpose(grid)), SETTINGS.quick_strictness).found
@@ -98,10 +98,11 @@ class _Sides:
     """What the edges of one direction say for the sides of a rectangle, within the field."""
 
     def __init__(self, edges: Edges, inner: Image) -> None:
-        self._found, self._expected = edges.found & inner, edges.expected & inner
+        self._found, self._expected = cv2.min(edges.found, inner), cv2.min(edges.expected, inner)
         run = np.ones((1, SETTINGS.min_run), np.uint8)
-        self._unbroken = cv2.morphologyEx(self._found, cv2.MORPH_OPEN, run)
-        self._unbroken &= ~_at_least(cv2.blur(self._unbroken, (1, 31)), 255 * SETTINGS.max_crowding)
+        unbroken = cv2.morphologyEx(self._found, cv2.MORPH_OPEN, run)
+        crowded = _at_least(cv2.blur(unbroken, (1, 31)), 255 * SETTINGS.max_crowding)
+        self._unbroken = cv2.subtract(unbroken, crowded)
         lengths = cv2.reduce(self._unbroken, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S).ravel()
         longest = np.argsort(-lengths, kind="stable")[: SETTINGS.max_lines]
         # An inset may run off the field, so the screen's borders can be sides too.

@@ -30,6 +30,8 @@ class OverlaySettings:
     """The share of the field that must have changed for the scope to count as moving."""
     stroke_contrast: int = 32
     """How far a stroke stands out from the cells to its left and right."""
+    passed: float = 0.39
+    """The share of the cells around a stroke that must have changed."""
     comparisons: int = 3
     """For how many comparisons, with the scope moving, an overlay must stay put."""
     min_strokes: int = 8
@@ -53,8 +55,8 @@ class OverlayTracker:
         self.text: list[Box] = []
         self._looks: dict[Box, int] = {}  # in how many each inset has been seen
         self._possible: dict[Box, int] = {}  # faint or small insets, and for how many comparisons
-        self._stayed = np.zeros(shape, np.uint8)  # the same count, for each cell of a stroke
-        self._before = np.zeros(shape, np.uint8)
+        self._stayed: Image = np.zeros(shape, np.uint8)  # the same count, for each cell of a stroke
+        self._before: Image = np.zeros(shape, np.uint8)
         self._learnt_at = -np.inf
 
     @property
@@ -76,7 +78,7 @@ class OverlayTracker:
         has_changed = cv2.threshold(change, SETTINGS.changed, 255, cv2.THRESH_BINARY)[1]
         is_steady = change <= SETTINGS.stroke_changed
         self._stayed *= is_steady
-        if cv2.countNonZero(has_changed & tissue) > SETTINGS.moving * cv2.countNonZero(tissue):
+        if cv2.countNonZero(cv2.min(has_changed, tissue)) > SETTINGS.moving * cv2.countNonZero(tissue):
             self._learn_insets(edges, area)
             self._count_strokes(grey, has_changed, is_steady & (tissue > 0))
         self._learn_text()
@@ -94,7 +96,7 @@ class OverlayTracker:
             cv2.morphologyEx(grey, way, _ACROSS_A_STROKE) for way in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT)
         )
         stands_out = cv2.max(light, dark) >= SETTINGS.stroke_contrast
-        is_passed = cv2.blur(has_changed, _AROUND) >= 100
+        is_passed = cv2.blur(has_changed, _AROUND) >= 255 * SETTINGS.passed
         stayed = stands_out & is_passed & is_steady
         # A stroke may be lost against the tissue for a while, but not for longer than it took to learn.
         counted = np.minimum(self._stayed + stayed, 2 * SETTINGS.comparisons)
