@@ -33,7 +33,7 @@ from relook_app.window.context import Context
 from relook_app.window.home_page import HomePage
 from relook_app.window.key_sheet import KeySheet
 from relook_app.window.live_page import LivePage
-from relook_app.window.memory import release_memory
+from relook_app.window.memory import protect_none, release_memory
 from relook_app.window.overrides import Overrides
 from relook_app.window.recovery import RecoveryOffer
 from relook_app.window.replay_page import ReplayPage
@@ -53,6 +53,7 @@ class MainWindow(QMainWindow):
         self, overrides: Overrides, preferences: Preferences, complaint: str = "", disk: Disk | None = None
     ) -> None:
         super().__init__()
+        protect_none()
         self.context = Context(preferences, overrides, Speaker(self), disk or Disk())
         if complaint:
             self.context.warn(complaint)
