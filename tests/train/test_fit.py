@@ -28,9 +28,10 @@ from relook_train.evaluation import evaluate_model
 from relook_train.export import export_onnx
 from relook_train.fit import SharedBatchNorm, fit
 from relook_train.losses import peaks_loss
-from relook_train.module import LOWEST_THRESHOLDS, Training
+from relook_train.module import Training
 from relook_train.optimising import rate_schedule
 from relook_train.recipe import BUILT_IN, Augmentation, Closing, read_recipe
+from relook_train.thresholds import LOWEST_THRESHOLDS
 from relook_train.trained import load_trained
 
 RECIPE = """

@@ -20,6 +20,7 @@ from relook_train.metrics import (
     paper_overlap,
     quiet_threshold,
 )
+from relook_train.thresholds import choose_thresholds, cross_validated_false_outlines
 
 
 def test_overlap_from_pixel_counts():
@@ -117,3 +118,13 @@ def test_maps_of_0_and_1_count_and_no_input_is_overwritten(relook_train, tmp_pat
     command = "evaluate", "--maps", tmp_path / "maps", "--data", tmp_path / "set"
     assert json.loads(relook_train(*command, "--json").stdout)["mean"]["operating"]["dice"] == 1
     assert "is an input" in relook_train(*command, "--sheet", tmp_path / "set/masks/a.png", status=1).stderr
+
+
+def test_a_noisy_recording_cannot_excuse_itself_by_raising_the_threshold():
+    def frames(*peaks):
+        return [FrameScore(0, (peak,), ((0, 0), (9, 0))) for peak in peaks]
+
+    recordings = {"quiet": frames(*[0.1] * 90), "noisy": frames(*np.linspace(0.6, 0.9, 10))}
+    together = [*recordings["quiet"], *recordings["noisy"]]
+    assert sum(frame.peak >= choose_thresholds(together, 0.02)["normal"] for frame in together) == 2
+    assert cross_validated_false_outlines(recordings, 0.02) == 0.1

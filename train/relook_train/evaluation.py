@@ -20,7 +20,7 @@ from relook.perception.field import FieldOfView
 from relook.perception.outlines import fill_outlines, find_outlines, to_probability
 from relook.stills import infer_still
 from relook_train.data.sets import Labels, Sample, find_samples
-from relook_train.data.splits import fingerprint
+from relook_train.data.splits import fingerprint, recording_of
 from relook_train.error_sheet import ErrorSheet
 from relook_train.metrics import (
     HIT_DICE,
@@ -33,6 +33,7 @@ from relook_train.metrics import (
     outlined_share,
     paper_overlap,
 )
+from relook_train.thresholds import cross_validated_false_outlines
 
 MAP_THRESHOLD = 0.5  # saved maps bring no operating threshold
 SIZES = {"small": (0, 0.02), "medium": (0.02, 0.1), "large": (0.1, 1)}  # the mask's share of the picture
@@ -71,7 +72,8 @@ def evaluate_model(
         _add_to(sheet, sample, screen, truth, drawn)
     runtime.close()
     described = {"name": model.name, "runtime": runtime.name, "precision": runtime.precision}
-    return {"model": described} | _summarise(scored, model.threshold) | _trade_off(scored, model.thresholds)
+    summary = _summarise(scored, model.threshold) | _trade_off(scored, model.thresholds)
+    return {"model": described} | summary | _cross_validate(scored, model)
 
 
 def evaluate_maps(maps: Path, data: Path, sheet: ErrorSheet | None = None) -> dict[str, Any]:
@@ -178,6 +180,18 @@ def _trade_off(scored: list[Scored], thresholds: dict[str, float]) -> dict[str, 
         "sensitivities": {name: point(threshold) for name, threshold in thresholds.items()},
         "curve": [point(to_probability(logit)) for logit in np.arange(-3, 8, 0.25).tolist()],
     }
+
+
+def _cross_validate(scored: list[Scored], model: Model) -> dict[str, float]:
+    """A threshold flatters the frames that it was set on, so this sets it again without each recording."""
+    recordings = defaultdict(list)
+    for one in scored:
+        if not one.frame.true and one.sample.labels is not Labels.POLYP_SOMEWHERE:
+            recordings[recording_of(one.sample)].append(one.frame)
+    allowed = model.origin.get("recipe", {}).get("false_outlines")
+    if len(recordings) < 2 or allowed is None:
+        return {}
+    return {"cross_validated_false_outlines": cross_validated_false_outlines(recordings, allowed)}
 
 
 def _polyp_figures(frames: list[FrameScore], threshold: float) -> dict[str, float]:

@@ -23,11 +23,12 @@ from relook_train.curves import Curves
 from relook_train.data.clips import clip_samples
 from relook_train.data.sets import Labels, Sample
 from relook_train.data.splits import fingerprint, split
-from relook_train.module import LOWEST_THRESHOLDS, MONITORED, Training
+from relook_train.module import MONITORED, Training
 from relook_train.recipe import Recipe
 from relook_train.scene.annotations import find_photographs
 from relook_train.scene.module import SceneTraining
 from relook_train.teaching import label_with_teacher
+from relook_train.thresholds import LOWEST_THRESHOLDS
 from relook_train.trained import Trained, build_network, load_trained, read_checkpoint
 
 CHECKPOINT, BEST = "last.ckpt", "best.ckpt"

@@ -26,16 +26,13 @@ from relook_train.metrics import (
     found_share,
     mean_dice,
     outlined_share,
-    quiet_threshold,
 )
 from relook_train.networks import Segmenter
 from relook_train.optimising import build_optimiser, rate_schedule
 from relook_train.recipe import Recipe
+from relook_train.thresholds import choose_thresholds
 
 MONITORED = "validation_loss"
-# Each sensitivity allows this multiple of the recipe's share of false outlines.
-SENSITIVITIES = {"low": 0.4, "normal": 1.0, "high": 2.5}
-LOWEST_THRESHOLDS = {"low": 0.7, "normal": 0.5, "high": 0.3}  # however quiet the validation frames are
 
 
 class RecipeModule(lightning.LightningModule):
@@ -170,12 +167,7 @@ class Training(RecipeModule):
         polyp_free = [frame for frame, _ in gathered.values() if not frame.true]
         figures = {MONITORED: self.checked_loss(float(np.mean([loss for _, loss in gathered.values()])))}
         if polyp_free:
-            self.thresholds = {
-                name: max(quiet_threshold(polyp_free, min(times * self.recipe.false_outlines, 1)), lowest)
-                for (name, times), lowest in zip(
-                    SENSITIVITIES.items(), LOWEST_THRESHOLDS.values(), strict=True
-                )
-            }
+            self.thresholds = choose_thresholds(polyp_free, self.recipe.false_outlines)
             figures["false_outlines_at_half"] = outlined_share(polyp_free, 0.5)
         figures["threshold"] = threshold = self.thresholds["normal"]
         if polyps:

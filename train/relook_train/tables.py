@@ -18,6 +18,7 @@ COLUMNS = {
 
 
 def print_evaluation(result: dict[str, Any]) -> None:
+    """Print what `evaluate_model` or `evaluate_maps` gave."""
     console = Console(markup=False)
     titles = {
         "operating": f"At the operating threshold ({result['threshold']:.3f})",
@@ -39,3 +40,5 @@ def print_evaluation(result: dict[str, Any]) -> None:
                     name, *(format(figures[c], COLUMNS[c][1]) if c in figures else "" for c in columns)
                 )
             console.print(table)
+    if (share := result.get("cross_validated_false_outlines")) is not None:
+        console.print(f"With each recording left out of setting the threshold: {share:.1%} false outlines.")

@@ -78,7 +78,7 @@ def _take(groups: list[list[Sample]], wanted: float) -> list[Sample]:
 
 def _groups(samples: list[Sample], by_content: bool) -> list[list[Sample]]:
     """Pictures that must stay on one side: those of one recording, and copies of one another."""
-    numbers = np.unique([_recording(sample) for sample in samples], return_inverse=True)[1]
+    numbers = np.unique([recording_of(sample) for sample in samples], return_inverse=True)[1]
     if by_content:
         pictures = (cv2.resize(read_image(s.image), THUMBNAIL, interpolation=cv2.INTER_AREA) for s in samples)
         thumbnails = np.array([picture.ravel() for picture in pictures], np.float32)
@@ -92,7 +92,7 @@ def _groups(samples: list[Sample], by_content: bool) -> list[list[Sample]]:
     return list(groups.values())
 
 
-def _recording(sample: Sample) -> str:
+def recording_of(sample: Sample) -> str:
     """Frames named `seq03_017` share the recording `seq03`; numbered ones may be listed in sequences.csv."""
     stem, own = sample.image.stem, sample.image.absolute().parent.parent
     for table in (own / "sequences.csv", own.parent.parent / "train" / own.name / "sequences.csv"):
