@@ -18,10 +18,11 @@ from numpy.random import Generator
 from relook import load_model, open_runtime
 from relook.perception.field import FieldOfView
 from relook.perception.outlines import find_outlines
+from relook.scoring.overlap import FrameScore
 from relook_train.data.labelled_image import LabelledImage
 from relook_train.data.screens import add_rim, add_text
 from relook_train.data.sets import find_samples
-from relook_train.metrics import FrameScore, found_share, mean_dice, outlined_share
+from relook_train.metrics import found_share, mean_dice, outlined_share
 
 SIDE = 448
 

@@ -10,16 +10,10 @@ from clips import EXAMINING, HEALTHY
 from relook import segment
 from relook.images import read_image, write_image
 from relook.perception.outlines import fill_outlines
+from relook.scoring.overlap import FrameScore, Overlap
 from relook_train.error_sheet import ErrorSheet
 from relook_train.evaluation import evaluate_maps
-from relook_train.metrics import (
-    FrameScore,
-    Overlap,
-    boundary_error,
-    outlined_share,
-    paper_overlap,
-    quiet_threshold,
-)
+from relook_train.metrics import boundary_error, outlined_share, paper_overlap, quiet_threshold
 from relook_train.thresholds import choose_thresholds, cross_validated_false_outlines
 
 

@@ -1,12 +1,16 @@
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import label_files as files
 from relook import RelookError
 from relook.images import write_image
-from relook_train.data.sets import Labels, find_samples, read_mask
+from relook.labels.masks import read_mask
+from relook_train.data.sets import Labels, find_samples
 from relook_train.data.splits import split
+from relook_train.evaluation import evaluate_maps
 
 PICTURE = np.full((40, 50, 3), 120, np.uint8)
 POLYP = np.pad(np.ones((16, 16), np.uint8), ((8, 16), (16, 18)))
@@ -84,3 +88,62 @@ def test_a_folder_for_each_patient_is_read_and_a_short_path_can_be_split(tmp_pat
     parts = split(Path("mine"), "all", 0.5, 0)
     assert [sample.set_name for sample in parts.validation] == ["mine", "mine/p2"]
     assert all(one.mask.parts[2:] == one.image.parts[2:] for one in parts.training + parts.validation)
+
+
+TRUTH, NAMES = [files.disc(20, 20, 9, (50, 40)), files.disc(-9, -9, 1, (50, 40))], ["a", "b"]
+STILLS = {
+    "COCO": ("train2017", "annotations/instances_train2017.json", files.write_coco, True),
+    "Roboflow": (
+        "valid",
+        "valid/_annotations.coco.json",
+        partial(files.write_coco, shape="compressed"),
+        True,
+    ),
+    "CVAT": ("images", "annotations.xml", files.write_cvat_images, True),
+    "YOLO polygons": ("images/val", "labels/val", partial(files.write_yolo, shape="polygon"), True),
+    "Darknet": ("obj_train_data", "obj_train_data", files.write_yolo, False),
+    "VOC": ("JPEGImages", "Annotations", files.write_voc, False),
+    "LDPolypVideo": ("TrainValid/Images/1", "TrainValid/Annotations/1", files.write_ldpolyp, False),
+    "REAL-Colon": ("001-001_frames", "001-001_annotations", files.write_voc, False),
+    "SUN": ("part1/case1", "part1/annotation_txt/case1.txt", files.write_sun, False),
+}
+
+
+@pytest.mark.parametrize("name", STILLS)
+def test_stills_in_each_format_give_the_same_masks_and_figures(tmp_path, name):
+    pictures, place, writer, is_outlined = STILLS[name]
+    lay_out(tmp_path / "set" / pictures, "a.png", "b.png")
+    writer(tmp_path / "set" / place, TRUTH, NAMES)
+    polyp, clear = find_samples(tmp_path / "set")
+    assert (polyp.is_outlined, clear.labels) == (is_outlined, Labels.POLYP_FREE)
+    assert np.array_equal(polyp.read()[1], TRUTH[0] * is_outlined)
+    assert files.box_of(polyp.draw(PICTURE)) == files.box_of(TRUTH[0])
+    for shift, found in ((0, 1), (20, 0)):
+        files.write_masks(tmp_path / "maps", [np.roll(TRUTH[0], shift, 1), TRUTH[0]], NAMES)
+        (figures,) = evaluate_maps(tmp_path / "maps", tmp_path / "set")["sets"].values()
+        assert (figures["found"], figures["false_outlines"]) == (found, 1)
+
+
+def test_a_picture_with_no_label_file_is_polyp_free_only_in_yolos_format(tmp_path, caplog):
+    for name, writer in (("yolo", files.write_yolo), ("voc", files.write_voc)):
+        lay_out(tmp_path / name / "images", "a.png", "c.png")
+        writer(tmp_path / name / "labels", TRUTH, NAMES)
+    found = [(sample.set_name, sample.image.stem, sample.labels.name) for sample in find_samples(tmp_path)]
+    assert found == [
+        ("voc", "a", "POLYP_SOMEWHERE"),
+        ("yolo", "a", "POLYP_SOMEWHERE"),
+        ("yolo", "c", "POLYP_FREE"),
+    ]
+    assert "have no picture and are left out, such as b.xml" in caplog.text
+
+
+def test_polypgens_whole_download_is_read_with_no_picture_twice(tmp_path):
+    pictures = ["data_C1/images_C1/a.jpg", "sequenceData/negativeOnly/seq1_neg/a.jpg"]
+    lay_out(
+        tmp_path,
+        *pictures,
+        "data_C1/masks_C1/a_mask.jpg",
+        "data_C1/bbox_image_C1/a.jpg",
+        "imagesAll_positive/a.jpg",
+    )
+    assert [sample.image for sample in find_samples(tmp_path)] == [tmp_path / name for name in pictures]

@@ -8,7 +8,7 @@ from PIL import Image
 
 from clips import EXAMINING
 from relook.images import read_image
-from relook_train.data.sets import read_mask
+from relook.labels.masks import read_mask
 
 
 def turned(picture, path):

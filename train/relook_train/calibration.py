@@ -12,10 +12,11 @@ from relook.inference.int8 import in_fp32, linear_layers
 from relook.inference.model import Model
 from relook.inference.openvino import OpenVinoRuntime, import_openvino
 from relook.perception.field import find_field
+from relook.scoring.overlap import FrameScore
 from relook.stills import outline_still
 from relook_train.data.sets import Labels, Sample
 from relook_train.data.splits import Split
-from relook_train.metrics import FrameScore, mean_dice, outlined_share
+from relook_train.metrics import mean_dice, outlined_share
 
 PICTURES = 96
 DICE_ALLOWANCE = 0.003

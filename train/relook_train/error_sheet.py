@@ -10,7 +10,7 @@ from relook.arrays import Image
 from relook.errors import RelookError
 from relook.files import replacing_only_own
 from relook.images import WRITTEN_SUFFIXES, write_image
-from relook_train.metrics import Overlap
+from relook.scoring.overlap import Overlap
 
 CASES, ACROSS, SIDE, CAPTION = 48, 2, 200, 26
 COLUMNS = "picture, truth, prediction, errors (white: right, red: missed, blue: false)"

@@ -18,16 +18,16 @@ from relook.inference import open_runtime
 from relook.inference.model import Model, load_model
 from relook.perception.field import FieldOfView
 from relook.perception.outlines import fill_outlines, find_outlines, to_probability
+from relook.scoring.overlap import FrameScore, Overlap
+from relook.scoring.settings import SCORING
 from relook.stills import infer_still
 from relook_train.data.sets import Labels, Sample, find_samples
 from relook_train.data.splits import fingerprint, recording_of
 from relook_train.error_sheet import ErrorSheet
 from relook_train.metrics import (
-    HIT_DICE,
     MIN_SCORE,
-    FrameScore,
-    Overlap,
     boundary_error,
+    box_dice,
     found_share,
     mean_dice,
     outlined_share,
@@ -46,12 +46,21 @@ class Scored:
     pixels: int
     paper: Overlap | None  # only where there is a polyp to overlap
     boundary_error: float | None  # only where it was found
+    box_dice: float | None  # only where the polyp has just a box
 
     @classmethod
     def of(cls, sample: Sample, frame: FrameScore, chances: Floats, drawn: Image, truth: Image) -> "Scored":
         paper = paper_overlap(chances, truth) if frame.true else None
-        found = frame.true and Overlap.between(drawn, truth).dice >= HIT_DICE
-        return cls(sample, frame, truth.size, paper, boundary_error(drawn, truth) if found else None)
+        found = frame.true and Overlap.between(drawn, truth).dice >= SCORING.hit_dice
+        has_boxes = sample.annotation and sample.annotation.has_boxes
+        return cls(
+            sample=sample,
+            frame=frame,
+            pixels=truth.size,
+            paper=paper,
+            boundary_error=boundary_error(drawn, truth) if found else None,
+            box_dice=box_dice(drawn, sample.draw(truth)) if has_boxes else None,
+        )
 
 
 def evaluate_model(
@@ -200,12 +209,16 @@ def _polyp_figures(frames: list[FrameScore], threshold: float) -> dict[str, floa
 
 def _summarise_set(members: list[Scored], threshold: float) -> dict[str, Any]:
     figures: dict[str, Any] = {"images": len(members)}
-    if members[0].sample.labels is Labels.POLYP_SOMEWHERE:
-        return figures | {"any_outline": outlined_share([one.frame for one in members], threshold)}
+    if unoutlined := [one.frame for one in members if one.sample.labels is Labels.POLYP_SOMEWHERE]:
+        figures["any_outline"] = outlined_share(unoutlined, threshold)
+    hits = [one.box_dice >= SCORING.hit_dice for one in members if one.box_dice is not None]
+    members = [one for one in members if one.sample.labels is not Labels.POLYP_SOMEWHERE]
     if polyps := [one.frame for one in members if one.frame.true]:
         figures["operating"] = Overlap.mean([frame.overlap(threshold) for frame in polyps])._asdict()
         figures["paper"] = Overlap.mean([one.paper for one in members if one.paper])._asdict()
-        figures["found"] = found_share(polyps, threshold)
+        hits += [frame.overlap(threshold).dice >= SCORING.hit_dice for frame in polyps]
+    if hits:
+        figures["found"] = float(np.mean(hits))
     if errors := [one.boundary_error for one in members if one.boundary_error is not None]:
         figures["boundary_error"] = float(np.mean(errors))
     if polyp_free := [one.frame for one in members if not one.frame.true]:

@@ -1,6 +1,7 @@
 """Run a recipe, or go on with a run that was stopped."""
 
 import hashlib
+import pickle
 import subprocess
 import sys
 from collections import Counter
@@ -130,11 +131,11 @@ def _prepare_data(
         origin["teacher"] = load_trained(teacher).origin
     if teacher and any(sample.labels is Labels.POLYP_SOMEWHERE for sample in training):
         training = label_with_teacher(training, teacher, out / "model-labelled")
-    usable = [sample for sample in training if sample.mask or sample.labels is Labels.POLYP_FREE]
+    usable = [sample for sample in training if sample.is_outlined or sample.labels is Labels.POLYP_FREE]
     if left_out := len(training) - len(usable):
         reason = "the teacher was unsure of them" if teacher else "--teacher would outline them"
         stderr.print(f"{left_out} polyp frames have no mask and are left out; {reason}.")
-    if not any(sample.mask for sample in usable):
+    if not any(sample.is_outlined for sample in usable):
         raise RelookError(f"{data}: no training picture has a mask")
     validation = [sample for sample in parts.validation if sample.labels is not Labels.POLYP_SOMEWHERE]
     if not validation:
@@ -181,6 +182,7 @@ def _digest(samples: list[Sample]) -> str:
     for sample in samples:
         for path in filter(None, (sample.image, sample.mask)):
             digest.update(path.read_bytes())
+        digest.update(pickle.dumps(sample.annotation.regions) if sample.annotation else b"")
     return digest.hexdigest()[:16]
 
 

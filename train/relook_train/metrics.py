@@ -1,74 +1,14 @@
 """Overlap between outlines and masks, at any threshold and by the papers' protocol."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 
 from relook.arrays import Floats, Image
-from relook.perception.outlines import Outline, fill_outlines
+from relook.labels.annotations import fill_boxes
+from relook.scoring.overlap import FrameScore, Overlap
+from relook.scoring.settings import SCORING
 
 MIN_SCORE, MAX_THRESHOLD = 0.02, 0.999  # a higher one would be quiet only by finding nothing
-HIT_DICE = 0.2  # with less overlap than this, the outline is on something else
-
-
-class Overlap(NamedTuple):
-    dice: float
-    iou: float
-    precision: float
-    recall: float
-
-    @classmethod
-    def of(cls, predicted: Floats | int, both: Floats | int, true: int) -> "Overlap":
-        """From pixel counts; arrays of counts are averaged. Nothing against nothing is a perfect match."""
-
-        def share(part: Floats | int, whole: Floats | int) -> float:
-            empty = np.equal(predicted, 0) & (true == 0)
-            return float(np.mean(np.where(empty, 1, part / np.maximum(whole, 1))))
-
-        union = predicted + true - both
-        return cls(
-            share(2 * both, predicted + true), share(both, union), share(both, predicted), share(both, true)
-        )
-
-    @classmethod
-    def between(cls, drawn: Image, truth: Image) -> "Overlap":
-        """Of two masks."""
-        return cls.of(*(int(np.count_nonzero(mask)) for mask in (drawn, np.logical_and(drawn, truth), truth)))
-
-    @classmethod
-    def mean(cls, overlaps: list["Overlap"]) -> "Overlap":
-        return cls(*np.mean(overlaps, 0).tolist())
-
-
-@dataclass(frozen=True)
-class FrameScore:
-    """One frame's pixel counts as each of its outlines is let in, best first."""
-
-    true: int
-    scores: tuple[float, ...]
-    counts: tuple[tuple[int, int], ...]  # outlined pixels, and those of them on the polyp
-
-    @classmethod
-    def of(cls, outlines: list[Outline], truth: Image) -> "FrameScore":
-        drawn, counts = np.zeros_like(truth), [(0, 0)]
-        for outline in outlines:
-            drawn |= fill_outlines([outline], *truth.shape[::-1])
-            counts.append((cv2.countNonZero(drawn), cv2.countNonZero(cv2.bitwise_and(drawn, truth))))
-        return cls(cv2.countNonZero(truth), tuple(outline.score for outline in outlines), tuple(counts))
-
-    @classmethod
-    def of_mask(cls, drawn: Image, truth: Image) -> "FrameScore":
-        counts = int(drawn.sum()), int((drawn & (truth > 0)).sum())
-        return cls(cv2.countNonZero(truth), (1.0,) if drawn.any() else (), ((0, 0), counts))
-
-    @property
-    def peak(self) -> float:
-        return max(self.scores, default=0.0)
-
-    def overlap(self, threshold: float) -> Overlap:
-        return Overlap.of(*self.counts[sum(score >= threshold for score in self.scores)], self.true)
 
 
 def paper_overlap(chances: Floats, truth: Image) -> Overlap:
@@ -95,16 +35,26 @@ def boundary_error(drawn: Image, truth: Image) -> float:
     return float(np.concatenate([away[0][edges[1]], away[1][edges[0]]]).mean())
 
 
+def box_dice(drawn: Image, boxes: Image) -> float:
+    """The Dice of the boxes around a mask's blobs with a mask of filled boxes."""
+    blobs = cv2.connectedComponentsWithStats(drawn)[2][1:].tolist()
+    around = fill_boxes([(x, y, x + w, y + h) for x, y, w, h, _ in blobs], (drawn.shape[1], drawn.shape[0]))
+    return Overlap.between(around, boxes).dice
+
+
 def outlined_share(frames: list[FrameScore], threshold: float) -> float:
+    """The share of frames with any outline."""
     return float(np.mean([frame.peak >= threshold for frame in frames]))
 
 
 def mean_dice(frames: list[FrameScore], threshold: float) -> float:
+    """Over the frames, each counting the same."""
     return float(np.mean([frame.overlap(threshold).dice for frame in frames]))
 
 
 def found_share(frames: list[FrameScore], threshold: float) -> float:
-    return float(np.mean([frame.overlap(threshold).dice >= HIT_DICE for frame in frames]))
+    """The share of frames that are hit, as `relook score` counts it."""
+    return float(np.mean([frame.overlap(threshold).dice >= SCORING.hit_dice for frame in frames]))
 
 
 def quiet_threshold(polyp_free: list[FrameScore], allowed_share: float) -> float:

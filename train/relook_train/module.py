@@ -16,17 +16,12 @@ from relook.errors import RelookError
 from relook.perception.field import find_field
 from relook.perception.outlines import find_outlines
 from relook.scaling import rescale
+from relook.scoring.overlap import FrameScore
 from relook_train.data.datasets import ImageCache, TrainingEpoch, TrainingView, nearest_polyp
 from relook_train.data.sets import Sample
 from relook_train.distillation import Distillation, mix_up
 from relook_train.losses import LOSSES
-from relook_train.metrics import (
-    MIN_SCORE,
-    FrameScore,
-    found_share,
-    mean_dice,
-    outlined_share,
-)
+from relook_train.metrics import MIN_SCORE, found_share, mean_dice, outlined_share
 from relook_train.networks import Segmenter
 from relook_train.optimising import build_optimiser, rate_schedule
 from relook_train.recipe import Recipe

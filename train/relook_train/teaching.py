@@ -13,8 +13,8 @@ from relook.inference import Runtime, open_runtime
 from relook.inference.model import load_model
 from relook.perception.field import find_field
 from relook.perception.outlines import fill_outlines, find_outlines
+from relook.scoring.overlap import Overlap
 from relook_train.data.sets import Labels, Sample
-from relook_train.metrics import Overlap
 
 AGREEMENT = 0.7  # the Dice that each turned view must reach against their mean
 

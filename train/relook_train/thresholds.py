@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from relook_train.metrics import FrameScore, quiet_threshold
+from relook.scoring.overlap import FrameScore
+from relook_train.metrics import quiet_threshold
 
 # Each sensitivity allows this multiple of the recipe's share of false outlines.
 SENSITIVITIES = {"low": 0.4, "normal": 1.0, "high": 2.5}

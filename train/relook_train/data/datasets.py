@@ -48,7 +48,7 @@ class ImageCache:
             for sample in samples
             if sample.labels is not Labels.POLYP_SOMEWHERE and not sample.set_name.startswith(CLIP_SETS)
         ]
-        self.donors = [sample for sample in self.drawn if sample.mask]
+        self.donors = [sample for sample in self.drawn if sample.is_outlined]
         self._kept = KEPT_PIXELS // (2 * side) ** 2
         self.of = lru_cache(self._kept)(self._read)
 
@@ -106,7 +106,7 @@ class TrainingEpoch(Dataset[TrainingView]):
 
     def _framed(self, sample: Sample, side: int, rng: Generator) -> LabelledImage:
         chances, image = self.chances, self.images.of(sample)
-        if rng.random() < (chances.close_up if sample.mask else chances.polyp_free_close_up):
+        if rng.random() < (chances.close_up if sample.is_outlined else chances.polyp_free_close_up):
             return close_up(image, side, rng, of_wall=chances.wall_close_up, filling=chances.filling_polyp)
         return whole_view(image, side, rng)
 
@@ -116,7 +116,7 @@ class TrainingEpoch(Dataset[TrainingView]):
             if rng.random() < chances.erased_polyp:
                 view = patch(view, rng)
         # Polyp-free frames come from scopes of their own; pasting more often there hides that.
-        if donors and rng.random() < chances.pasted_polyp * (1 if sample.mask else 2):
+        if donors and rng.random() < chances.pasted_polyp * (1 if sample.is_outlined else 2):
             view = paste_polyp(self.images.of(donors[rng.integers(len(donors))]), view, rng)
         return view
 

@@ -18,9 +18,10 @@ from relook.console import stderr
 from relook.images import list_images, read_image
 from relook.inference import Runtime, open_runtime
 from relook.inference.model import Model
+from relook.labels.masks import read_mask
 from relook.perception.field import find_field
 from relook.perception.scene import SceneEstimate, SceneSettings
-from relook_train.data.sets import find_samples, read_mask
+from relook_train.data.sets import find_samples
 from relook_train.scene.annotations import Annotation, annotation_of, find_photographs, frame_annotation
 from relook_train.scene.effects import hide_corner
 from relook_train.scene.painting import unlabelled
