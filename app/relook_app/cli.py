@@ -79,6 +79,7 @@ def demo(
     runtime: Runtime = AUTO,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
+    """With no command, play the demo clip."""
     from relook.inference.base import cache_folder
     from relook_app.commands.window import replay_in_window
     from relook_app.window.display import NO_DISPLAY, display_fault
@@ -286,4 +287,5 @@ def doctor(model: Model = "auto") -> None:
 
 
 def main() -> None:
+    """Run the `relook` command."""
     run_command(app)

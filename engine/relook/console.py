@@ -16,6 +16,7 @@ stderr = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
 
 
 def describe(error: BaseException) -> str:
+    """An error as one line for the user."""
     if isinstance(error, OSError) and error.strerror:
         name = re.sub(r"^file:|\.partial-\d+-", "", str(error.filename or ""))  # as the user knows it
         return f"{name}: {error.strerror}" if name else error.strerror
@@ -33,6 +34,7 @@ def prepare_process() -> None:
 
 
 def run_command(command: Callable[[], object]) -> None:
+    """Run a command, and turn an error that the user can mend into one line and exit status 1."""
     prepare_process()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that half-written files are cleared away
     try:

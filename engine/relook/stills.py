@@ -7,6 +7,7 @@ from relook.perception.outlines import Outline, find_outlines
 
 
 def infer_still(runtime: Runtime, screen: Image) -> tuple[Floats, FieldOfView]:
+    """The segmenter's logits for one picture, and the field of view that they cover."""
     field = find_field(screen)
     return runtime.infer_checked(field.picture(screen, runtime.model.size))["logits"], field
 

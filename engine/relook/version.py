@@ -1,3 +1,3 @@
 """Relook's version, where any module can import it without a cycle."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"

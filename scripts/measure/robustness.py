@@ -91,7 +91,7 @@ def main(data: Path, models: list[str]) -> None:
             for view in (change(view, rng) for view in views):
                 field = FieldOfView((0, 0, SIDE, SIDE), view.inside)
                 logits = runtime.infer(field.picture(view.picture, runtime.model.size))["logits"]
-                truth = cv2.compare(view.polyp & view.inside, np.full_like(view.polyp, 127), cv2.CMP_GT)
+                truth = ((view.polyp & view.inside) > 127) * np.uint8(255)
                 scores.append(FrameScore.of(find_outlines(logits, field, threshold), truth))
             hits, quiet = [one for one in scores if one.true], [one for one in scores if not one.true]
             figures = f"{mean_dice(hits, threshold):.3f}  {found_share(hits, threshold):.1%}"

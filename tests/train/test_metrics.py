@@ -111,7 +111,10 @@ def test_maps_of_0_and_1_count_and_no_input_is_overwritten(relook_train, tmp_pat
         write_image(tmp_path / name / "a.png", mask)
     command = "evaluate", "--maps", tmp_path / "maps", "--data", tmp_path / "set"
     assert json.loads(relook_train(*command, "--json").stdout)["mean"]["operating"]["dice"] == 1
-    assert "is an input" in relook_train(*command, "--sheet", tmp_path / "set/masks/a.png", status=1).stderr
+    truth = tmp_path / "set/masks/a.png"
+    before = truth.read_bytes()
+    assert "would be overwritten" in relook_train(*command, "--sheet", truth, status=1).stderr
+    assert truth.read_bytes() == before
 
 
 def test_a_noisy_recording_cannot_excuse_itself_by_raising_the_threshold():

@@ -23,6 +23,8 @@ Data = Annotated[Path, typer.Option(metavar="DIR", help="A data set, or a folder
 
 
 class Format(enum.StrEnum):
+    """The kinds of model file that `export` writes."""
+
     ONNX = "onnx"
     PT2 = "pt2"
 
@@ -82,9 +84,6 @@ def evaluate(
         return
     if plot:
         _require_training_extra()
-    for picture in (sheet, plot):
-        if picture and picture.exists() and evaluation.is_an_input(picture, data, maps):
-            raise RelookError(f"{picture}: is an input, and would be overwritten; choose another name")
     errors = ErrorSheet(sheet) if sheet else None
     if model is not None and maps is None:
         result = evaluation.evaluate_model(model, runtime, data, errors)
@@ -143,6 +142,7 @@ def export(
 
 
 def main() -> None:
+    """Run the `relook-train` command."""
     run_command(app)
 
 

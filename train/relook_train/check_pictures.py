@@ -8,6 +8,7 @@ WALL, POLYP = (225, 135, 105), (235, 125, 105)
 
 
 def check_pictures(side: int) -> list[Image]:
+    """Two synthetic pictures for a model's self-check: bowel wall with a polyp, and without."""
     return [_wall(side, with_polyp=True), _wall(side, with_polyp=False)]
 
 

@@ -57,7 +57,7 @@ def encode_as_teacher(teacher: Segmenter, pictures: Tensor) -> list[Tensor]:
     device = pictures.device
     precision = torch.get_autocast_dtype(device.type)
     if (teacher.pixel_mean.device, teacher.pixel_mean.dtype) != (device, precision):
-        teacher.to(device, precision, memory_format=torch.channels_last)
+        teacher.to(device, precision).to(memory_format=torch.channels_last)
     with torch.autocast(device.type, enabled=False):  # 16 bits throughout is a third quicker
         scaled = resized(pictures.permute(0, 3, 1, 2).float(), teacher.architecture.size)
         return teacher.encode(scaled.permute(0, 2, 3, 1))

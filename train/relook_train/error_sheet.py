@@ -19,6 +19,8 @@ ERROR_COLOURS = np.array([(0, 0, 0), (0, 0, 255), (255, 0, 0), (255, 255, 255)],
 
 
 class ErrorSheet:
+    """Collects the pictures with the lowest Dice."""
+
     def __init__(self, path: Path) -> None:
         if path.suffix.lower() not in WRITTEN_SUFFIXES:
             raise RelookError(f"{path}: a sheet is a picture; end its name in .png or .jpg")
@@ -26,6 +28,7 @@ class ErrorSheet:
         self._worst: list[tuple[tuple[float, float], Image]] = []
 
     def add(self, name: str, screen: Image, truth: Image, drawn: Image) -> None:
+        """Offer a picture with its true and its predicted mask. It is kept if it is among the worst."""
         dice = Overlap.between(drawn, truth).dice
         rank = dice, -float(np.mean(drawn != truth))  # among equals, the larger error first
         if len(self._worst) < CASES or rank < self._worst[-1][0]:
@@ -34,6 +37,7 @@ class ErrorSheet:
             del self._worst[CASES:]
 
     def write(self) -> None:
+        """Write the sheet, worst case first."""
         cases = [np.pad(case, ((0, 0), (6, 6), (0, 0)), constant_values=40) for _, case in self._worst]
         if not cases:
             raise RelookError(f"{self._path}: no picture has a truth to compare with")

@@ -41,6 +41,8 @@ SIZES = {"small": (0, 0.02), "medium": (0.02, 0.1), "large": (0.1, 1)}  # the ma
 
 @dataclass(frozen=True)
 class Scored:
+    """One picture's metrics."""
+
     sample: Sample
     frame: FrameScore
     pixels: int
@@ -50,6 +52,7 @@ class Scored:
 
     @classmethod
     def of(cls, sample: Sample, frame: FrameScore, chances: Floats, drawn: Image, truth: Image) -> "Scored":
+        """Measure the probability map `chances` and the predicted mask `drawn` against the truth."""
         paper = paper_overlap(chances, truth) if frame.true else None
         found = frame.true and Overlap.between(drawn, truth).dice >= SCORING.hit_dice
         has_boxes = sample.annotation and sample.annotation.has_boxes
@@ -66,6 +69,7 @@ class Scored:
 def evaluate_model(
     name: str, runtime_name: str, data: Path, sheet: ErrorSheet | None = None
 ) -> dict[str, Any]:
+    """Run a model on every set in `data`. Returns what `evaluate --json` prints."""
     model = load_model(name)
     samples = _unseen_by(model, data)
     runtime = open_runtime(model, runtime_name)
@@ -111,11 +115,6 @@ def evaluate_maps(maps: Path, data: Path, sheet: ErrorSheet | None = None) -> di
         scored.append(Scored.of(sample, FrameScore.of_mask(drawn > 0, truth), chances, drawn, truth))
         _add_to(sheet, sample, screen, truth, drawn)
     return _summarise(scored, MAP_THRESHOLD)
-
-
-def is_an_input(path: Path, data: Path, maps: Path | None) -> bool:
-    read = [file for sample in find_samples(data) for file in (sample.image, sample.mask) if file]
-    return any(map(path.samefile, read)) or bool(maps and path.resolve().is_relative_to(maps.resolve()))
 
 
 def _unseen_by(model: Model, data: Path) -> list[Sample]:

@@ -11,6 +11,7 @@ M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from malloc.h
 
 
 def set_up_for_training() -> None:
+    """Quieten Lightning, and tune this process's arithmetic and allocator for training on a CPU."""
     logging.getLogger("lightning.pytorch").setLevel(logging.WARNING)
     warnings.filterwarnings("ignore", ".*(many workers|exists and is not empty|LeafSpec|in eval mode).*")
     torch.set_flush_denormal(True)  # dead channels' tiny values slow a CPU down

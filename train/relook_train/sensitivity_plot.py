@@ -11,6 +11,7 @@ from relook.files import replacing_only_own, written_whole
 
 
 def plot_sensitivity(result: dict[str, Any], out: Path) -> None:
+    """Plot polyps found and Dice against false outlines, from the result of `evaluate_model`."""
     if not result.get("curve"):
         raise RelookError("--plot needs --model, and data with both masked and polyp-free pictures")
     figure = Figure((6.5, 4.5), layout="constrained")

@@ -45,7 +45,7 @@ def add_glints(picture: Image, rng: Generator) -> Image:
     # A processor's sharpening leaves a dark edge around each.
     halo = cv2.convertScaleAbs(cv2.GaussianBlur(glints, (0, 0), 1.5), alpha=rng.uniform(0, 0.9))
     white = cv2.GaussianBlur(glints, (0, 0), 0.5)
-    kept = cv2.multiply(~halo, ~white, scale=1 / 255)
+    kept = cv2.multiply(cv2.bitwise_not(halo), cv2.bitwise_not(white), scale=1 / 255)
     return cv2.add(cv2.multiply(picture, cv2.merge([kept] * 3), scale=1 / 255), cv2.merge([white] * 3))
 
 

@@ -25,6 +25,8 @@ SAME_PICTURE = 2.0  # grey levels, RMS; saving again as JPEG moves a thumbnail b
 
 @dataclass(frozen=True)
 class Split:
+    """The samples of one run, by what they are used for."""
+
     training: list[Sample]
     validation: list[Sample]
     test: list[Sample] = field(default_factory=list)  # only of a re-split, which draws on test/ too

@@ -9,6 +9,8 @@ RARE = -3.0  # starting bias: most pixels are not polyp
 
 
 class Merge(nn.Module):
+    """One top-down step: a coarse feature map joins the encoder's skip connection."""
+
     def __init__(self, coarse: int, skip: int, width: int) -> None:
         super().__init__()
         self.narrow = nn.Conv2d(coarse, width, 1, bias=False)
@@ -16,6 +18,7 @@ class Merge(nn.Module):
         self.mix = conv_block(width, width)
 
     def forward(self, coarse: Tensor, skip: Tensor) -> Tensor:
+        """The merged features, at the skip connection's resolution."""
         return self.mix(resized_like(self.narrow(coarse), skip) + self.lateral(skip))
 
 
@@ -39,6 +42,7 @@ class Decoder(nn.Module):
         nn.init.constant_(self.rough.bias, RARE)
 
     def forward(self, features: list[Tensor]) -> Tensor:
+        """Both maps of logits, from the encoder's four feature maps, finest first."""
         top = self.top(features[3])
         top = top + self.context(top.mean((2, 3), keepdim=True))
         coarse = self.to_coarse(top, features[2])

@@ -48,7 +48,10 @@ class _Depthwise(torch.autograd.Function):
 
 
 class DepthwiseConv2d(nn.Conv2d):
+    """A depthwise convolution whose backward pass is quicker on a CPU."""
+
     def forward(self, features: Tensor) -> Tensor:
+        """Convolve; only training on a CPU takes the custom backward pass."""
         if not (self.training and features.is_cpu and features.requires_grad):
             return super().forward(features)
         return _Depthwise.apply(features, self.weight.to(features.dtype), self.stride[0])
@@ -58,6 +61,7 @@ class DilatedDepthwiseConv2d(nn.Conv2d):
     """In bf16, oneDNN gives garbage for its weight's gradient on large maps; FP32 is right, and no slower."""
 
     def forward(self, features: Tensor) -> Tensor:
+        """Convolve, without autocast when training on a CPU."""
         if not (self.training and features.is_cpu):
             return super().forward(features)
         with torch.autocast("cpu", enabled=False):
@@ -65,6 +69,7 @@ class DilatedDepthwiseConv2d(nn.Conv2d):
 
 
 def fit_depthwise_for_cpu(network: nn.Module) -> None:
+    """Give a network's depthwise convolutions the classes above, in place. No weight changes."""
     for layer in network.modules():
         if type(layer) is not nn.Conv2d or not 1 < layer.groups == layer.in_channels == layer.out_channels:
             continue

@@ -17,6 +17,8 @@ from relook_train.networks.layers import conv_block, resized_like, unfolding_blo
 
 
 class Encoder(nn.Module):
+    """A backbone. It gives feature maps, finest first, whose widths are `channels`."""
+
     channels: list[int]
     pixel_statistics = (
         IMAGENET_DEFAULT_MEAN,
@@ -42,9 +44,11 @@ class MobileEncoder(Encoder):
         self.channels = [network.blocks[tap][-1].feature_info("")["num_chs"] for tap in self.taps]
 
     def stages(self) -> list[nn.Module]:
+        """The pretrained parts, from the input onwards."""
         return [self.stem, *self.blocks]
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
+        """The feature maps of the tapped stages, finest first."""
         features, tapped = self.stem(pictures), []
         for index, stage in enumerate(self.blocks):
             features = stage(features)
@@ -66,6 +70,7 @@ class Transformer(Encoder):
         self.transformer, self.width = network, network.embed_dim
 
     def stages(self) -> list[nn.Module]:
+        """The pretrained parts, from the input onwards."""
         network = self.transformer
         embedding = nn.ModuleList([network.patch_embed, nn.ParameterList(network.parameters(recurse=False))])
         return [embedding, *network.blocks[:-1], nn.ModuleList([network.blocks[-1], network.norm])]
@@ -93,6 +98,7 @@ class TransformerEncoder(Transformer):
         self.channels = [24, 40 + token_detail, self.width, self.width]
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
+        """Two fine convolutional feature maps, then the tokens of the middle and the last block."""
         tokens = self.taps(pictures, [len(self.transformer.blocks) // 2, -1])
         fine = self.fine(pictures)
         middle = self.middle(fine)
@@ -103,6 +109,7 @@ class TransformerEncoder(Transformer):
 
 
 def build_encoder(architecture: Light, pretrained: bool) -> Encoder:
+    """The backbone that an architecture names, with timm's weights if `pretrained`."""
     name = architecture.encoder
     if timm.is_model(name) and "vit_" in name:
         return TransformerEncoder(architecture, pretrained)

@@ -32,9 +32,11 @@ class DilatedResNet(Encoder):
         self.channels = [network.feature_info[index]["num_chs"] for index in (0, 1, 4)]
 
     def stages(self) -> list[nn.Module]:
+        """The pretrained parts, from the input onwards."""
         return [self.stem, *self.layers]
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
+        """The feature maps at a half and a quarter of the input's size, and the deepest."""
         half = self.stem(pictures)
         deep = quarter = self.layers[0](self.pool(half))
         for layer in self.layers[1:]:
@@ -68,6 +70,7 @@ class ParallelResidualAtrousPyramid(nn.Module):
         )
 
     def forward(self, features: Tensor) -> Tensor:
+        """Add the pyramid's context to the features."""
         pyramid = torch.cat([resized_like(level(features), features) for level in self.levels], 1)
         return torch.relu(features + self.high_level(features) + self.fuse(pyramid))
 
@@ -82,12 +85,15 @@ class AttentionBlock(nn.Module):
         self.mix = conv_block(2 * width, width)
 
     def forward(self, coarse: Tensor, skip: Tensor) -> Tensor:
+        """The joined features, at the skip connection's resolution."""
         skip = self.skip(skip)
         coarse = resized_like(self.coarse(coarse), skip)
         return self.mix(torch.cat([coarse, skip * self.gate(coarse + skip)], 1))
 
 
 class PrapDecoder(nn.Module):
+    """The atrous pyramid, two attention blocks and the segmentation head."""
+
     def __init__(self, architecture: PrapNet, channels: list[int]) -> None:
         super().__init__()
         self.size, (coarse, middle, fine) = architecture.size, architecture.widths
@@ -100,6 +106,7 @@ class PrapDecoder(nn.Module):
         nn.init.constant_(self.head.bias, RARE)
 
     def forward(self, features: list[Tensor]) -> Tensor:
+        """One map of logits, at the input's size."""
         half, quarter, deep = features
         decoded = self.to_half(self.to_quarter(self.narrow(self.pyramid(deep)), quarter), half)
         return resized(self.head(decoded), self.size)

@@ -48,9 +48,11 @@ class DualEncoder(Encoder):
             self.pixel_statistics = expected["mean"], expected["std"]
 
     def stages(self) -> list[nn.Module]:
+        """The transformer's parts, from the input onwards."""
         return self.transformer.stages() if self.transformer else []
 
     def forward(self, pictures: Tensor) -> list[Tensor]:
+        """The PS encoder's feature maps, finest first, and then the tokens."""
         features = [pictures]
         for stage in self.local:
             features.append(stage(functional.max_pool2d(features[-1], 2)))
@@ -58,6 +60,8 @@ class DualEncoder(Encoder):
 
 
 class DualDecoder(nn.Module):
+    """The PS decoder, the transformer's decoder and the merge modules. Each gives a candidate map."""
+
     def __init__(self, architecture: PsNet, encoder: DualEncoder) -> None:
         super().__init__()
         self.size, self.only_map = architecture.size, architecture.only_map
@@ -91,6 +95,7 @@ class DualDecoder(nn.Module):
         return sum(others, first) * (1 / len(maps))
 
     def candidates(self, features: list[Tensor]) -> dict[str, Tensor]:
+        """Each head's logits by its name, at the input's size."""
         local, partial = (features[:-1], [self.partial(features[-1])]) if self.partial else (features, [])
         maps = {}
         for name, head in self.heads.items():

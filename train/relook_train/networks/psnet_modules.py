@@ -38,6 +38,8 @@ def complex_convolution(width: int, kernel: int, dilation: int) -> nn.Sequential
 
 
 class LocalFeatureExtraction(nn.Module):
+    """Two separable convolutions, then a residual pair of complex convolution modules (CCM)."""
+
     def __init__(self, inputs: int, outputs: int, with_ccm: bool) -> None:
         super().__init__()
         self.separable = double_separable(inputs, outputs)
@@ -48,6 +50,7 @@ class LocalFeatureExtraction(nn.Module):
         )
 
     def forward(self, features: Tensor) -> Tensor:
+        """New features, at the same resolution."""
         features = self.separable(features)
         return features + self.dual_ccm(features) if self.dual_ccm else features
 
@@ -61,6 +64,7 @@ class WeightedAveragePool(nn.Module):
         self.preference = nn.Parameter(torch.zeros(math.ceil(side / self.window) ** 2))
 
     def forward(self, features: Tensor) -> Tensor:
+        """One value for each channel, as a 1 x 1 map."""
         windows = functional.avg_pool2d(features, self.window, ceil_mode=True).flatten(2)
         return (windows * self.preference.softmax(0).to(windows.dtype)).sum(2)[..., None, None]
 
@@ -77,10 +81,13 @@ class SqueezeExcitation(nn.Module):
         self.by_place = nn.Sequential(nn.Conv2d(width, 1, 1), nn.Sigmoid())
 
     def forward(self, features: Tensor) -> Tensor:
+        """Weight the features by channel attention and by spatial attention."""
         return features * (self.by_channel(features) + self.by_place(features))
 
 
 class PsDecoder(nn.Module):
+    """Upsamples the PS encoder's features in stages, with skip connections."""
+
     def __init__(self, channels: list[int], size: int, with_ccm: bool) -> None:
         super().__init__()
         skips = [*channels[-2::-1], 0]
@@ -95,6 +102,7 @@ class PsDecoder(nn.Module):
         self.head = nn.Conv2d(widths[-1], 1, 1)
 
     def forward(self, encoded: list[Tensor]) -> Tensor:
+        """One map of logits, from the encoder's feature maps, finest first."""
         *skips, features = encoded
         for stage in self.stages:
             features = resized(features, 2 * features.shape[2])
@@ -110,10 +118,13 @@ class PartialDecoder(nn.Module):
         self.linear = nn.Linear(embedding, mu)
 
     def forward(self, tokens: Tensor) -> Tensor:
+        """Project the tokens, and lay them out as a feature map."""
         return rearrange(self.linear(tokens), "b (h w) mu -> b mu h w", h=math.isqrt(tokens.shape[1]))
 
 
 class DilatedTransformerDecoder(nn.Module):
+    """Upsamples the transformer's features through standard and then dilated convolutions."""
+
     def __init__(self, mu: int, width: int, size: int) -> None:
         super().__init__()
         self.size, half = size, max(width // 2, 4)
@@ -125,6 +136,7 @@ class DilatedTransformerDecoder(nn.Module):
         self.pointwise = nn.Sequential(conv_block(half, half, 1), nn.Conv2d(half, 1, 1))
 
     def forward(self, features: Tensor) -> Tensor:
+        """One map of logits, at the input's size."""
         features = self.standard(resized(features, self.size // 4))
         return self.pointwise(self.dilated(resized(features, self.size)))
 
@@ -139,6 +151,7 @@ class MergeModule(nn.Module):
         self.head = nn.Conv2d(width, 1, 1)
 
     def forward(self, features: Tensor) -> Tensor:
+        """One map of logits, from the two encoders' concatenated features."""
         finer = []
         for block in self.down:
             finer.append(features)
