@@ -7,6 +7,7 @@ from types import MappingProxyType
 from relook.perception.field import FieldOfView
 from relook.perception.outlines import Outline
 from relook.perception.view import View
+from relook.procedure.landmarks import Preparation
 from relook.procedure.procedure import Procedure
 from relook.procedure.records import Alert, Finding
 
@@ -27,6 +28,9 @@ class Observation:
     withdrawal_from: float | None = None
     treating: bool = False  # then nothing is outlined or counted
     still: bool = False  # the picture has not moved for a while, whatever it shows
+    tool: bool = False  # an instrument is in view, so alerts wait and the withdrawal timer pauses
+    caecum: bool = False  # it was recognised in the last few seconds
+    preparation: Preparation | None = None  # over the last few seconds; None where it was not judged
 
     @classmethod
     def of(cls, procedure: Procedure) -> "Observation":
@@ -46,6 +50,9 @@ class Observation:
             withdrawal_from=state.withdrawal_from,
             treating=state.is_treating,
             still=frame.still,
+            tool=frame.tool,
+            caecum=procedure.caecum.is_likely,
+            preparation=procedure.preparation.grade,
         )
 
     @property

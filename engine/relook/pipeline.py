@@ -59,6 +59,7 @@ class Analyser:
 
     def observe_all(self, frames: Iterable[Frame]) -> Generator[tuple[Frame, Observation], None, None]:
         """Analyse every frame of a recording, with preprocessing and inference running ahead."""
+        self.procedure.estimates_withdrawal = True
         with (
             closing(ahead(map(self.extractor.preprocess, frames))) as ready,
             closing(in_parallel(self.extractor.infer, ready, self.runtime.streams)) as inferred,

@@ -93,6 +93,7 @@ class SavedFeatures(msgspec.Struct, kw_only=True):
         settings, self.unanswered = settings or Settings(), 0
         pictures, fields = _ReplayedPictures(self, video), list(map(read_field, self.fields))
         procedure = Procedure(self.thresholds[settings.sensitivity], settings, pictures, rules)
+        procedure.estimates_withdrawal = True
         decoder = msgspec.msgpack.Decoder(ext_hook=_unpack)
         for count, packed in enumerate(self.frames, 1):
             plain = decoder.decode(packed)

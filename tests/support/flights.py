@@ -9,6 +9,7 @@ from relook.perception.features import FrameFeatures
 from relook.perception.field import FieldOfView
 from relook.perception.motion import Motion
 from relook.perception.requests import WallMatch
+from relook.perception.scene import SceneEstimate
 from relook.perception.thumbnail import Thumbnail
 from relook.procedure.procedure import Procedure
 
@@ -26,6 +27,9 @@ class Leg:
     view: View = View.CLEAR
     score: float = 0.998
     covered: bool = False  # by a fold
+    tool: complex | None = None  # where its tip is, in spans from the middle of the view
+    caecum: float = 0.0
+    adequate: float = 1.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,6 +53,13 @@ class FlatWall:
 
     def thumbnail(self):
         return Thumbnail.blank(0.0)
+
+
+def scene_of(leg):
+    tool_map = np.zeros((10, 10), np.float32)
+    if leg.tool is not None:
+        tool_map[int(10 * leg.tool.imag + 5), int(10 * leg.tool.real + 5)] = 1
+    return SceneEstimate({}, tool_map, leg.caecum, leg.adequate, lumen=(0.5, 0.5), lumen_uncertainty=1)
 
 
 def frames(legs, polyps=(), rate=30, keep=lambda index: True, start=0j):
@@ -76,6 +87,8 @@ def frames(legs, polyps=(), rate=30, keep=lambda index: True, start=0j):
             motion=motion,
             detections=outlines,
             frozen_for=frozen_for,
+            scene=scene_of(leg),
+            tool=leg.tool is not None,
             at=at,
             covered=leg.covered or blind,
         )

@@ -196,13 +196,17 @@ class ReplayPage(Stage):
 
     def _show_phase(self, seen: Observation | None) -> None:
         record = self.review.record
-        start = record.state.withdrawal_from
+        start, key = record.state.withdrawal_from, self.context.key(Action.CAECUM)
         if seen and seen.treating:
             self.phase.present("Treating", None)
         elif start is not None and self.time >= start:
-            self.phase.present("Withdrawal", (record.timeline.withdrawal(start, self.time) or (0,))[0])
+            seconds = (record.timeline.withdrawal(start, self.time) or (0,))[0]
+            estimated = f"Its start is estimated. Press {key} at the caecum to correct it."
+            self.phase.present("Withdrawal", seconds, estimated * record.state.is_withdrawal_estimated)
+        elif start is None and seen and seen.caecum:
+            self.phase.present("Caecum?", None, wording.CAECUM_OFFER.format(caecum=key))
         else:
-            unmarked = f"{wording.NOT_CHECKED} Press {self.context.key(Action.CAECUM)} at the caecum."
+            unmarked = f"{wording.NOT_CHECKED} Press {key} at the caecum."
             self.phase.present("Insertion", None, unmarked if start is None else "")
 
     def _may_show(self, video_time: float) -> bool:

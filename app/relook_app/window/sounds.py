@@ -51,7 +51,7 @@ class Chimes:
         self._waiting: set[int] = set()
 
     def follow(self, seen: Observation, is_audible: bool) -> None:
-        """A missed polyp mostly comes soon after its own first sound, so it waits for its turn."""
+        """A missed polyp's sound waits until a tool has gone, and until the last sound is some way off."""
         since, self._time = self._time, seen.time
         if not is_audible or seen.treating or not 0 <= seen.time - since <= LONGEST_STEP:
             self._waiting.clear()
@@ -59,7 +59,7 @@ class Chimes:
         missed = [alert for alert in seen.open_alerts if alert.kind is AlertKind.MISSED_POLYP]
         self._waiting = {alert.id for alert in missed if alert.raised_at > since or alert.id in self._waiting}
         is_new = any(since < finding.confirmed_at <= seen.time for finding in seen.findings)
-        if (self._waiting or is_new) and self._clock() - self._played_at >= QUIET_FOR:
+        if (self._waiting or is_new) and not seen.tool and self._clock() - self._played_at >= QUIET_FOR:
             self._played_at = self._clock()
             self._play(MISSED_SOUND if self._waiting else FINDING_SOUND)
             self._waiting.clear()

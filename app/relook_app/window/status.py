@@ -40,7 +40,7 @@ def of_observation(observation: Observation, is_hidden: bool, working: str = "An
     if is_hidden:
         return HIDDEN
     if observation.view is View.CLEAR:
-        return Status(working, Tone.GOOD)
+        return Status(wording.TOOL if observation.tool else working, Tone.GOOD)
     return Status(wording.VIEWS[observation.view], Tone.PLAIN)
 
 

@@ -14,6 +14,7 @@ VIEW_COLOURS = {
     View.CLEAR: QColor("#1f6f68"),
     View.BLURRED: QColor("#7b8794"),
     View.WALL_CONTACT: QColor("#b3404c"),
+    View.FOULED: QColor("#a07a3c"),
     View.FROZEN: QColor("#5b8def"),
     View.NO_PICTURE: QColor("#000000"),
 }
@@ -21,7 +22,7 @@ STATUS_COLOURS = {Status.EXAMINED: theme.OUTLINE, Status.MISSED: theme.ALERT, St
 LEGEND = (
     "Upper lane: findings, and alerts as thin marks.\n"
     "Lower lane: teal is a clear view, grey blurred, red wall "
-    "contact, blue frozen,\nblack no picture, white treating, and dark grey not analysed."
+    "contact,\nbrown fouled, blue frozen, black no picture, white treating, and dark grey not analysed."
 )
 
 

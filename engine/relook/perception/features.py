@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from relook.arrays import Floats
 from relook.perception.field import FieldOfView
 from relook.perception.motion import Motion
 from relook.perception.outlines import Outline
+from relook.perception.scene import SceneEstimate
 from relook.perception.view import View
 from relook.timing import FrameTiming
 
@@ -26,3 +28,12 @@ class FrameFeatures(FrameTiming):
     detections: tuple[Outline, ...]  # best first, with those too weak to start a track
     still: bool = False  # the picture has not moved for a while, whatever it shows
     frozen_for: float = 0.0  # seconds for which the view has been FROZEN without a break
+    scene: SceneEstimate | None = None  # the scene network's latest word
+    scene_age: float = 0.0  # seconds since the frame that it is about
+    tool: bool = False  # whether an instrument is in view
+    embeddings: tuple[Floats, ...] = ()  # of the first few detections, a few times a second
+
+    def embedding_of(self, detection: Outline) -> Floats | None:
+        """The appearance of one of `detections`, as a unit vector; None where it was not worked out."""
+        pairs = zip(self.detections, self.embeddings, strict=False)
+        return next((embedding for one, embedding in pairs if one is detection), None)

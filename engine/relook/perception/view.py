@@ -29,6 +29,7 @@ class View(enum.StrEnum):
     CLEAR = "clear"
     BLURRED = "blurred"
     WALL_CONTACT = "wall_contact"  # red-out too
+    FOULED = "fouled"  # a dirty lens, bubbles, or under water
     FROZEN = "frozen"
     NO_PICTURE = "no_picture"
 

@@ -24,6 +24,7 @@ class Withdrawal(Event, frozen=True, tag="withdrawal"):
 
     start: float | None = field(name="from")
     stretches_from: float | None
+    estimated: bool = False  # nobody gave it, and Relook recognised the caecum
 
 
 class Mark(Event, frozen=True, kw_only=True):

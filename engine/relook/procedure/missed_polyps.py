@@ -37,6 +37,7 @@ class MissedPolypRule:
                 self._examine(polyp, ExaminedBy.FREEZE, frame)
             elif (
                 self._may_alert[polyp.id]
+                and not frame.tool  # the alert waits until the tool has gone
                 and polyp.exit is Exit.LEFT
                 and frame.is_after(polyp.last_seen, self._settings.alert_after)
             ):

@@ -6,10 +6,12 @@ from relook.perception.features import FrameFeatures
 from relook.perception.outlines import Outline
 from relook.perception.requests import Pictures
 from relook.procedure.events import Mark, StatusMark, TreatmentMark, Undo, Withdrawal, WithdrawalMark
+from relook.procedure.landmarks import CaecumDetector, PreparationGrader
 from relook.procedure.missed_polyps import MissedPolypRule
 from relook.procedure.records import Alert, Finding, Status
 from relook.procedure.state import ProcedureState
 from relook.procedure.stretches import UnseenStretchRule
+from relook.procedure.tools import ToolRule
 from relook.procedure.treatment import TreatmentSite
 from relook.settings import Settings
 from relook.thresholds import RuleSettings
@@ -33,6 +35,9 @@ class Procedure:
         frame: The features of the latest frame.
         outlines: What to draw on that frame.
         directions: Each open alert's id with the clock direction to turn to now, where that is known.
+        caecum: Whether the scope is at the caecum.
+        preparation: How clean the bowel is here.
+        estimates_withdrawal: Whether the caecum starts a withdrawal that nobody gave. Off when live.
     """
 
     def __init__(
@@ -56,6 +61,10 @@ class Procedure:
         # Rules about the wall. Each has `update(frame)` and `reset()`, and runs during withdrawal only.
         self._wall_rules = [UnseenStretchRule(self.state, pictures, self._rules)]
         self._site = TreatmentSite(None, pictures, self._rules)
+        self._tools = ToolRule(self.state)
+        self.caecum = CaecumDetector()
+        self.preparation = PreparationGrader()
+        self.estimates_withdrawal = False
 
     @property
     def time(self) -> float:
@@ -66,12 +75,14 @@ class Procedure:
         """Take the next frame. `at_end` marks a recording's last, after which nothing can be examined."""
         self.frame = frame
         self._polyps.follow(frame)
+        self._follow_landmarks(frame)
         if self.state.is_treating:
             if self._site.update(frame):
                 self.mark(TreatmentMark(treating=False, automatic=True))
             return
         self._polyps.update(frame)
         self._missed_polyps.update(frame, self._polyps.polyps)
+        self._tools.update(frame, self._polyps.polyps)
         if at_end:
             self.conclude()
         start = self.state.stretches_from
@@ -89,8 +100,9 @@ class Procedure:
             self._missed_polyps.conclude(self.frame, self._polyps.polyps)
 
     def start_withdrawal(self) -> None:
-        """Start the withdrawal now, unless it has begun already."""
-        if self.state.withdrawal_from is None or self.state.withdrawal_from > self.time:
+        """Start the withdrawal now, unless the user has said that it began already."""
+        start = self.state.withdrawal_from
+        if start is None or start > self.time or self.state.is_withdrawal_estimated:
             self.mark(WithdrawalMark())
 
     def toggle_treating(self) -> None:
@@ -128,6 +140,13 @@ class Procedure:
         if own:
             self._apply(Undo(own[-1].id))
         return bool(own)
+
+    def _follow_landmarks(self, frame: FrameFeatures) -> None:
+        self.caecum.update(frame)
+        self.preparation.update(frame)
+        if self.estimates_withdrawal and self.caecum.is_sure and self.state.withdrawal_from is None:
+            checked_from = frame.time if self.state.stretches_from is None else self.state.stretches_from
+            self.state.apply(Withdrawal(frame.time, stretches_from=checked_from, estimated=True))
 
     def _apply(self, event: Mark | Undo) -> None:
         was_treating = self.state.is_treating

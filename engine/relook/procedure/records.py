@@ -24,6 +24,7 @@ class ExaminedBy(enum.StrEnum):
 
     TIME_IN_VIEW = "time_in_view"
     FREEZE = "freeze"
+    TOOL = "tool"
     USER = "user"
 
 

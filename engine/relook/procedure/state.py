@@ -20,6 +20,7 @@ class ProcedureState:
         alerts: Likewise. One about the wall is listed only if it falls within the withdrawal.
         marks: The marks that hold, by id, oldest first.
         withdrawal_from: When the withdrawal starts, in seconds.
+        is_withdrawal_estimated: Whether that is Relook's own estimate, which any mark overrules.
         stretches_from: Since when unseen stretches were looked for.
         is_treating: Whether a treatment is under way.
     """
@@ -73,10 +74,10 @@ class ProcedureState:
 
     def _refold(self) -> None:
         self.withdrawal_from, self.stretches_from = self._given.start, self._given.stretches_from
-        self.is_treating = False
+        self.is_treating, self.is_withdrawal_estimated = False, self._given.estimated
         for mark in self.marks.values():
             if isinstance(mark, WithdrawalMark):
-                self.withdrawal_from = mark.time
+                self.withdrawal_from, self.is_withdrawal_estimated = mark.time, False
                 # A correction comes too late to have anything checked.
                 self.stretches_from = self.stretches_from if mark.made_at else mark.time
             elif isinstance(mark, TreatmentMark):

@@ -43,7 +43,8 @@ class UnseenStretchRule:
             self._resolve_revisited(frame)
         elif frame.view is not View.FROZEN:
             self._clear = max(self._clear - self._settings.unsettling * frame.step, 0)
-            self._blind += frame.step * bool(self._keyframes)
+            # A tool works on one place, however much it bleeds or is washed.
+            self._blind += frame.step * (bool(self._keyframes) and not frame.tool)
             self._outside += frame.step * (frame.view is View.NO_PICTURE)
             if self._outside >= self._settings.outside_after - INSTANT:
                 self.reset()

@@ -4,6 +4,7 @@ import msgspec
 
 from relook.errors import RelookError
 from relook.perception.view import View
+from relook.procedure.landmarks import Preparation
 from relook.report.wording import NOTICE
 from relook.storage.record import Record
 from relook.storage.schema import Json, item_json, rounded
@@ -22,6 +23,11 @@ def report_json(record: Record, name: str) -> Json:
     numbers = {alert.id: number for number, alert in enumerate(state.alerts, 1)}
     marks = msgspec.to_builtins(list(state.marks.values()))
     parts = [{"name": part, "from": rounded(at)} for part, at in (record.end.parts if record.end else ())]
+    views = {view: rounded(timeline.seconds(view)) for view in View}
+    if not views[View.FOULED]:  # records from before it was told apart must not claim that there was none
+        del views[View.FOULED]
+    graded = sorted((span, grade) for grade in Preparation for span in timeline.graded(grade))
+    start = rounded(state.withdrawal_from)
     cut_short = [f"the analysis stopped at {timeline.end:.0f} s"] if source and not record.end else []
     return {
         "format": FORMAT,
@@ -38,14 +44,20 @@ def report_json(record: Record, name: str) -> Json:
         },
         "model": record.method.model,
         "settings": record.method.settings,
-        "withdrawal_from": rounded(state.withdrawal_from),
+        "withdrawal_from": None if state.is_withdrawal_estimated else start,
+        "withdrawal_estimated_from": start if state.is_withdrawal_estimated else None,
         "withdrawal": withdrawal
         and {"seconds": rounded(withdrawal[0]), "clear_share": round(withdrawal[1], 3)},
+        "effective_withdrawal_seconds": withdrawal and rounded(withdrawal[0] * withdrawal[1]),
         "unseen_stretches_checked": checked_from is not None,
         "unseen_stretches_from": rounded(checked_from),
         "limits": timeline.limits(),
         "treatments": [[rounded(start), rounded(end)] for start, end in timeline.treatments()],
-        "view_seconds": {view: rounded(timeline.seconds(view)) for view in View},
+        "tools": [[rounded(start), rounded(end)] for start, end in timeline.spans(lambda run: run.tool)],
+        "preparation": [
+            {"from": rounded(begin), "to": rounded(end), "grade": grade} for (begin, end), grade in graded
+        ],
+        "view_seconds": views,
         "findings": [item_json(finding) for finding in state.findings],
         "alerts": [item_json(alert) | {"id": numbers[alert.id]} for alert in state.alerts],
         "marks": [

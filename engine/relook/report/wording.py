@@ -7,17 +7,21 @@ from relook.procedure.records import ALERT_WORDS, Alert, ExaminedBy, Finding, St
 NOTICE = "Research software, not a certified medical device."
 NOT_CHECKED = "Unseen stretches were not checked: no withdrawal was marked."
 TREATING = "Treating: not analysed"
+CAECUM_OFFER = "This looks like the caecum. Press {caecum} to start the withdrawal."
+TOOL = "Tool in view"
 
 VIEWS = {
     View.CLEAR: "Clear view",
     View.BLURRED: "Blurred",
     View.WALL_CONTACT: "Wall contact or red-out",
+    View.FOULED: "Fouled lens or under water",
     View.FROZEN: "Frozen picture",
     View.NO_PICTURE: "No endoscopic picture",
 }
 _EXAMINED = {
     ExaminedBy.TIME_IN_VIEW: "examined in clear view",
     ExaminedBy.FREEZE: "examined on a frozen picture",
+    ExaminedBy.TOOL: "examined with a tool at it",
     ExaminedBy.USER: "marked as examined by the user",
 }
 

@@ -19,7 +19,8 @@ from relook.procedure.events import Event
 from relook.procedure.records import Alert, Finding
 from relook.storage.record import RecordEvent
 
-FRAME_FLAGS = ("treating", "still")  # the fields of `Observation` that a frame's line has when they are set
+# The fields of `Observation` that a frame's line has when they are set.
+FRAME_FLAGS = ("treating", "still", "tool", "caecum", "preparation")
 REPEAT_FIELD = 250  # frames; so a damaged line about the field costs little
 
 Json = dict[str, Any]
@@ -42,7 +43,7 @@ def frame_json(observation: Observation) -> Json:
         "time": rounded(observation.time),
         "view": observation.view,
         "outlines": [_outline_json(outline) for outline in observation.outlines],
-        **{flag: True for flag in FRAME_FLAGS if getattr(observation, flag)},
+        **{flag: value for flag in FRAME_FLAGS if (value := getattr(observation, flag))},
     }
 
 

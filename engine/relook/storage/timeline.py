@@ -2,10 +2,13 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from relook.observation import Observation
 from relook.perception.view import FROZEN_AFTER, View
+from relook.procedure.landmarks import Preparation
 from relook.timing import INSTANT, PAUSE, SPARSE_INTERVAL, FrameTimer
 
 LEFT_FROZEN = 30.0  # seconds of still picture; nobody is withdrawing meanwhile
@@ -14,18 +17,20 @@ SUSTAINED = 1.0  # seconds of moving picture; less is a flicker of a processor t
 
 @dataclass
 class Run:
-    """Successive frames that are alike in view, treatment and stillness. Times are in seconds."""
+    """Successive frames that are alike in all but their time. Times are in seconds."""
 
     view: View
     treating: bool
     still: bool
+    tool: bool
+    preparation: Preparation | None
     start: float
     end: float
     counted_before: tuple[float, float]
 
     def counted_until(self, time: float) -> tuple[float, float]:
         """Seconds since the first frame that count as withdrawal time, and those with a clear view."""
-        is_idle = self.treating or (self.still and self.end - self.start > LEFT_FROZEN)
+        is_idle = self.treating or self.tool or (self.still and self.end - self.start > LEFT_FROZEN)
         seconds = max(min(time, self.end) - self.start, 0) * (not is_idle)
         inside, clear = self.counted_before
         return inside + seconds * (self.view is not View.NO_PICTURE), clear + seconds * (
@@ -55,11 +60,17 @@ class Timeline:
             self.slow_gaps.clear()
         if timing.gap > (SPARSE_INTERVAL + INSTANT if timing.is_slow else PAUSE):
             self.end_at(timing.time - timing.gap + timing.step * (not timing.follows_pause))
-            self._begin(View.NO_PICTURE, False, False, self.runs[-1].end)
+            self._begin(View.NO_PICTURE, self.runs[-1].end)
         self.end_at(observation.time)
-        state = observation.view, observation.treating, observation.still or observation.view is View.FROZEN
-        if not self.runs or (self.runs[-1].view, self.runs[-1].treating, self.runs[-1].still) != state:
-            self._begin(*state, observation.time)
+        state: dict[str, Any] = {
+            "view": observation.view,
+            "treating": observation.treating,
+            "still": observation.still or observation.view is View.FROZEN,
+            "tool": observation.tool,
+            "preparation": observation.preparation,
+        }
+        if not self.runs or any(getattr(self.runs[-1], name) != value for name, value in state.items()):
+            self._begin(time=observation.time, **state)
 
     def end_at(self, time: float) -> None:
         """Let the last frame last until this time."""
@@ -72,13 +83,21 @@ class Timeline:
 
     def treatments(self) -> list[tuple[float, float]]:
         """The start and end of each."""
+        return self.spans(lambda run: run.treating)
+
+    def graded(self, grade: Preparation) -> list[tuple[float, float]]:
+        """The start and end of each time that the preparation had this grade."""
+        return self.spans(lambda run: run.preparation is grade)
+
+    def spans(self, holds: Callable[[Run], bool]) -> list[tuple[float, float]]:
+        """The start and end of each unbroken time for which something holds."""
         spans: list[tuple[float, float]] = []
-        for run in (run for run in self.runs if run.treating):
+        for run in filter(holds, self.runs):
             spans.append((spans.pop()[0] if spans and spans[-1][1] == run.start else run.start, run.end))
         return spans
 
     def withdrawal(self, start: float | None, until: float | None = None) -> tuple[float, float] | None:
-        """Its seconds inside the body and not treating, and the share of them with a clear view.
+        """Its seconds inside the body, with no treatment or tool, and the share of them with a clear view.
 
         Without `until`, it lasts for as long as the picture moves.
         """
@@ -127,6 +146,16 @@ class Timeline:
     def _counted_until(self, time: float) -> tuple[float, float]:
         return run.counted_until(time) if (run := self.run_at(time)) else (0.0, 0.0)
 
-    def _begin(self, view: View, treating: bool, still: bool, time: float) -> None:
+    def _begin(
+        self,
+        view: View,
+        time: float,
+        treating: bool = False,
+        still: bool = False,
+        tool: bool = False,
+        preparation: Preparation | None = None,
+    ) -> None:
         counted = self.runs[-1].counted_until(time) if self.runs else (0.0, 0.0)
-        self.runs.append(Run(view, treating, still, time, time, counted))
+        self.runs.append(
+            Run(view, treating, still, tool, preparation, start=time, end=time, counted_before=counted)
+        )
