@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import FileIO
@@ -28,7 +29,8 @@ def require_file(path: Path) -> None:
 def written_whole(path: Path, private: bool = False) -> Iterator[Path]:
     """Give a path to write to, which becomes `path` only if the block ends without an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    # Not the process id, which threads share, and so may machines that write to one folder.
+    partial = path.with_name(f".partial-{secrets.randbits(32)}-{path.name}")
     try:
         partial.touch(0o600 if private else 0o666)
         yield partial

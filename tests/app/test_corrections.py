@@ -5,12 +5,15 @@ import json
 import os
 import shutil
 import time
+from dataclasses import replace
 from datetime import datetime
 
 import pytest
 from PyQt6.QtWidgets import QFileDialog
 
 from relook import Settings, Status
+from relook.archive.analysis import fingerprint
+from relook.archive.jobs import Job, run_job
 from relook.procedure.events import StatusMark, WithdrawalMark
 from relook.report.style import OUTLINE_COLOUR
 from relook.review.recording import Recording
@@ -67,8 +70,72 @@ def test_the_output_of_analyze_opens_without_analysing_and_corrections_reach_the
         assert abs(datetime.fromisoformat(mark["made_at"]).timestamp() - time.time()) < 600
     assert "possible polyp 1 was marked as dismissed" in (study / "out/demo/report.html").read_text("utf-8")
 
-    relook("analyze", study / "demo.mp4", "--out", study / "out", "--examined-after", 2)
-    assert len(read_record(study / "out/demo/earlier").state.marks) == 2
+    done = relook("analyze", study / "demo.mp4", "--out", study / "out", "--examined-after", 2)
+    assert len(read_record(study / "out/demo/earlier").state.marks) == 2 and "earlier" in done.stderr
+    assert review_of(study / "out/demo/earlier").videos == (study / "demo.mp4",)
+
+
+def dismiss_first(folder):
+    recording = review_of(folder)
+    recording.review.mark(StatusMark(**DISMISSAL))
+    recording.close()
+
+
+def test_no_correction_is_lost_or_misplaced_when_a_recording_is_analysed_again(study, runtime):
+    folder = study / "out/demo"
+    job, left_open = Job(study / "demo.mp4", folder, Settings(examined_after=2)), review_of(folder)
+
+    def correct_meanwhile(share):
+        if not report_in(folder)["marks"]:
+            dismiss_first(folder)
+
+    run_job(job, runtime, correct_meanwhile)
+    assert len(report_in(folder / "earlier")["marks"]) == 1
+
+    left_open.review.mark(WithdrawalMark(time=5))
+    left_open.close()
+    assert not read_record(folder).state.marks and report_in(folder)["settings"]["examined_after"] == 2
+    assert report_in(folder / "earlier-2")["withdrawal_from"] == 5 and left_open.review.writer.notice
+
+    dismiss_first(folder)
+    report = run_job(replace(job, with_video=True), runtime, lambda share: None).report
+    assert report["annotated"] and report["findings"][0]["status"] == "dismissed"
+
+
+def test_an_exported_report_keeps_its_marks_when_it_is_corrected(study):
+    dismiss_first(study / "out/demo")
+    review_of(study / "out/demo").report_writer(study / "export")()
+    exported = review_of(study / "export/demo")
+    exported.review.mark(WithdrawalMark(time=5))
+    exported.close()
+    assert report_in(study / "export/demo")["marks"][:-1] == report_in(study / "out/demo")["marks"] != []
+
+
+def test_corrections_yield_to_a_given_withdrawal_and_stay_with_their_release(study, runtime, monkeypatch):
+    def opened(withdrawal_from):
+        settings = Settings(withdrawal_from=withdrawal_from)
+        recording = Recording.open(study / "demo.mp4", lambda: runtime, settings, study / "reviews", Disk())
+        while not (recording.analysis.reached or recording.analysis.is_done):
+            time.sleep(0.01)
+        recording.close()
+        return recording
+
+    first = opened(None)
+    first.review.mark(WithdrawalMark(time=5))
+    first.review.mark(StatusMark(**DISMISSAL))
+    first.close()
+    state = opened(2).review.record.state
+    assert state.withdrawal_from == 2 and len(state.marks) == 1
+    monkeypatch.setattr("relook.review.recording.__version__", "99.0")
+    assert not opened(2).review.record.state.marks
+
+
+def test_frame_folders_that_begin_alike_are_told_apart(tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        for number in range(60):
+            (tmp_path / name / f"{number:03}.bmp").write_text(name if number > 3 else "0")
+    assert fingerprint(tmp_path / "a") != fingerprint(tmp_path / "b")
 
 
 def test_another_recording_under_the_same_name_is_not_shown(study):
@@ -140,6 +207,7 @@ def test_any_damaged_line_costs_only_what_it_held(study, tmp_path):
             lines[at][:25],
             b"\xff\0" * 9,
             b"[]",
+            lines[at].replace(b'"event": "', b'"event": "x'),
             b'{"event": "%s", "id": "x"}' % kinds[at].encode(),
         ):
             record = read_record(tmp_path, b"\n".join([*lines[:at], damaged, *lines[at + 1 :]]))

@@ -10,6 +10,7 @@ from pathlib import Path
 from relook.errors import RelookError
 from relook.pipeline import Analyser
 from relook.prefetch import ahead
+from relook.procedure.events import Mark
 from relook.report.annotation import AnnotatedVideo
 from relook.report.folder import ANNOTATED, FRAMES, REPORTS, drafts, write_summary
 from relook.storage.journal import EVENTS
@@ -28,8 +29,12 @@ def analyse_to_folder(
     with_video: bool = False,
     on_progress: Callable[[float], object] = lambda seconds: None,
     before_replacing: Callable[[], object] = lambda: None,
+    marks: Sequence[Mark] = (),
 ) -> Json:
-    """Analyse every frame, and write all files of the folder. Returns what report.json holds."""
+    """Analyse every frame, and write all files of the folder. Returns what report.json holds.
+
+    `marks` are corrections that were made to an identical analysis.
+    """
     if with_video and (folder / ANNOTATED).resolve() == video.path.resolve():
         raise RelookError(f"{video.path}: would be overwritten by its own annotated video")
     record, encoder = Record(analyser.procedure.state, keeps_frames=False), EventEncoder()
@@ -49,7 +54,7 @@ def analyse_to_folder(
                 if with_video:
                     annotated.write(frame, seen)
                 on_progress(frame.time)
-            for event in closing_events(video, analyser, is_coded=source.name != video.path.name):
+            for event in (*closing_events(video, analyser, is_coded=source.name != video.path.name), *marks):
                 record.apply(event)
             journal.writelines(map(encoder.encode, record.take_events()))
         report = write_summary(record, source.name, paths)
@@ -82,7 +87,7 @@ def fingerprint(path: Path) -> str:
         else [path]
     )
     digest = hashlib.sha256(str([one.stat().st_size for one in files]).encode())
-    for one in files[:1]:
+    for one in files[:: len(files) // 4 + 1]:  # uncompressed frames are all of one size, and may begin black
         with one.open("rb") as file:
             digest.update(file.read(SAMPLE))
             file.seek(max(one.stat().st_size - SAMPLE, 0))

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,10 +15,12 @@ from relook.inference import Runtime
 from relook.pipeline import Analyser
 from relook.report.folder import ANNOTATED, REPORTS
 from relook.settings import Settings
-from relook.storage.journal import EVENTS, read_report
+from relook.storage.journal import EVENTS, read_record, read_report
 from relook.storage.record import Source
 from relook.version import __version__
 from relook.video.pictures import numbered_frames
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -78,11 +81,23 @@ def _analyse(
             paths=[] if job.code else relative_paths(job.paths, job.out),
             fingerprint=fingerprint(job.source),
             frame_rate=job.frame_rate,
-            extra={"digests": digests, "annotated": job.with_video},
+            extra={"version": __version__, "digests": digests, "annotated": job.with_video},
         )
-        analyser = Analyser(runtime, job.settings)
-        set_aside = partial(_set_aside, job, _worth_keeping(job, earlier, digests))
-        return analyse_to_folder(video, analyser, job.out, source, job.with_video, progress, set_aside), False
+        # Only an identical analysis gives the findings the same ids, as when just the video is added.
+        is_same = earlier.get("digests") == digests and earlier["model"]["runtime"] == runtime.name
+        has_marks = is_same and earlier.get("marks") and (job.out / EVENTS).exists()
+        marks = list(read_record(job.out).state.marks.values()) if has_marks else []
+        report = analyse_to_folder(
+            video,
+            Analyser(runtime, job.settings),
+            job.out,
+            source,
+            with_video=job.with_video,
+            on_progress=progress,
+            before_replacing=partial(_set_aside, job, digests, len(marks)),
+            marks=marks,
+        )
+        return report, False
 
 
 def _is_whole(job: Job, earlier: dict[str, Any]) -> bool:
@@ -101,12 +116,17 @@ def _worth_keeping(job: Job, earlier: dict[str, Any], digests: dict[str, str]) -
     return [ANNOTATED] if is_video_outdated or not earlier.get("annotated") else []
 
 
-def _set_aside(job: Job, names: list[str]) -> None:
-    paths = (job.out / name for name in names)
+def _set_aside(job: Job, digests: dict[str, str], marks_carried: int) -> None:
+    earlier = read_report(job.out)  # afresh, since it may have been corrected during the analysis
+    paths = (job.out / name for name in _worth_keeping(job, earlier, digests))
     if found := [path for path in paths if path.exists() and path.resolve() != job.source.resolve()]:
         kept = make_new_folder(job.out / "earlier")
         for path in found:
             path.replace(kept / path.name)
+        if len(earlier.get("marks", ())) > marks_carried:
+            log.warning(
+                "Corrections to an earlier analysis are not in the new report, and are kept in %s", kept
+            )
 
 
 def content_digest(source: Path) -> str:

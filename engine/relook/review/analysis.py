@@ -45,7 +45,7 @@ class BackgroundAnalysis:
                 state = analyser.procedure.state
                 # Stretches are looked for throughout, so that the withdrawal can be marked at any time.
                 state.apply(Withdrawal(settings.withdrawal_from, stretches_from=0.0))
-                self.events.append(Method.of(runtime, settings))
+                self.events += [*state.take_events(), Method.of(runtime, settings)]
                 with closing(analyser.observe_all(video)) as observed:
                     for _, observation in observed:
                         if self._stopped:

@@ -25,6 +25,7 @@ from relook.storage.migration import journal_from_reports
 from relook.storage.record import Damage, Record, Source, Start
 from relook.storage.video import first_frame_time
 from relook.storage.writer import Disk, RecordWriter
+from relook.version import __version__
 from relook.video.base import Video
 from relook.video.sources import open_video
 
@@ -62,7 +63,7 @@ class Recording:
             disk: Saves the corrections.
             afresh: Analyse a video even if it has such a folder.
         """
-        if folder := record_folder(path):
+        if folder := record_folder(path.absolute()):
             return cls._open_stored(folder, disk)
         with open_video(paths := parts_from(path)) as video:
             if (start := settings.withdrawal_from or 0) > (video.stated_duration or start):
@@ -75,7 +76,8 @@ class Recording:
                 return replace(cls._open_stored(earlier[1], disk), path=path, videos=paths)
         record, analysis = Record(), BackgroundAnalysis(open_video(paths), open_runtime, settings)
         record.apply(Start(datetime.now().astimezone().isoformat()))
-        record.apply(Source(path.name, paths=[str(one.resolve()) for one in paths], fingerprint=key))
+        files = [str(one.resolve()) for one in paths]
+        record.apply(Source(path.name, paths=files, fingerprint=key, extra={"version": __version__}))
         writer = RecordWriter(reviews / f"{path.stem[:40]}-{key}", disk, write_reports)
         return cls(path, Review(record, writer, analysis, earlier), videos=paths, analysis=analysis)
 
@@ -170,7 +172,9 @@ def _find_video(record: Record, source: Source, folder: Path) -> tuple[Path, ...
     """None is better than another recording that has taken its name since."""
     with suppress(OSError, IndexError):
         if source.fingerprint:
-            paths = tuple((folder / path).resolve() for path in source.paths)
+            # A record that was moved aside still names its files from the folder above.
+            start = folder if (folder / source.paths[0]).resolve().exists() else folder.parent
+            paths = tuple((start / path).resolve() for path in source.paths)
             return (
                 paths if fingerprint(paths[0]) == source.fingerprint and all(map(Path.exists, paths)) else ()
             )

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from relook.archive.tables import update_tables
-from relook.procedure.events import Mark, Undo
+from relook.procedure.events import Mark, Undo, WithdrawalMark
 from relook.report.folder import write_reports
 from relook.review.analysis import BackgroundAnalysis
 from relook.storage.record import End, Method, Record
@@ -70,12 +70,19 @@ class Review:
 
     def _take_over(self, earlier: Record, folder: Path) -> None:
         self._earlier = None
-        if earlier.method == self._record.method:
+        if _how_analysed(earlier) == _how_analysed(self._record):
             for mark in earlier.state.marks.values():
-                self._record.apply(mark)
+                # A withdrawal that was given for this analysis is the user's latest word.
+                if not isinstance(mark, WithdrawalMark) or self._record.state.withdrawal_from is None:
+                    self._record.apply(mark)
             self._is_saving = not earlier.end  # a whole record replaces one that was cut short
         elif earlier.state.marks:
             log.warning("Earlier corrections were made to another analysis, and are kept in %s", folder)
+
+
+def _how_analysed(record: Record) -> object:
+    """Another release has other rules, and may number the findings differently."""
+    return record.method, record.source and record.source.extra.get("version")
 
 
 def write_corrected_reports(folder: Path) -> None:

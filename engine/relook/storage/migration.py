@@ -37,7 +37,8 @@ def _events(folder: Path, report: Json) -> list[Json]:
     of_findings = {one["id"]: next(pictures, None) for one in report["findings"]}
     checked = report.get("unseen_stretches_from", report["withdrawal_from"])
     started = datetime.fromtimestamp((folder / REPORT).stat().st_mtime).astimezone()
-    extra = {key: report[key] for key in ("digests", "annotated") if key in report}
+    extra = {key: report[key] for key in ("version", "digests", "annotated") if key in report}
+    parts = [(part["name"], part["from"]) for part in source.get("parts", ())]
     return [
         {"event": "start", "format": FORMAT, "started": started.isoformat()},
         {"event": "source", "name": source["name"], "extra": extra},
@@ -58,7 +59,8 @@ def _events(folder: Path, report: Json) -> list[Json]:
             }
             for one in report["alerts"]
         ),
-        {"event": "end", "duration": source["duration"]},
+        *report.get("marks", ()),
+        {"event": "end", "duration": source["duration"], "parts": parts},
     ]
 
 

@@ -107,7 +107,7 @@ class EventDecoder:
         self._pictures: dict[tuple[type, int], Json] = {}
 
     def decode(self, stored: Json) -> RecordEvent | None:
-        """One line's event; None if it only describes later ones, or is of an unknown kind."""
+        """One line's event; None if it only describes later ones. Raises if it is damaged."""
         match stored["event"]:
             case "frame":
                 outlines = tuple(map(_read_outline, stored["outlines"]))
@@ -131,9 +131,7 @@ class EventDecoder:
                 )
             case "alert":
                 return msgspec.convert(stored | self._picture(Alert, stored, stored["since"]), Alert)
-        return (
-            msgspec.convert(stored, self._types[stored["event"]]) if stored["event"] in self._types else None
-        )
+        return msgspec.convert(stored, self._types[stored["event"]])
 
     def _picture(self, kind: type, stored: Json, time: float) -> Json:
         key = kind, stored["id"]

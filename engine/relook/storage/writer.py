@@ -23,6 +23,7 @@ from relook.storage.schema import EventEncoder
 TS_PACKET = 188  # bytes
 RETRY_AFTER = 1.0  # seconds
 LOCK_WAIT = 2.0  # seconds; another reviewer holds the lock only while saving
+HEAD = 100  # bytes; a journal's first line has its start to the microsecond
 
 
 class Disk:
@@ -71,7 +72,7 @@ class RecordWriter:
 
     Attributes:
         fault: Why the last attempt failed; empty if it did not.
-        notice: Says that the journal had to be written again, if so.
+        notice: Says that the journal had to be written again, or elsewhere, if so.
         is_finished: Whether the journal is closed, and the reports are up to date.
     """
 
@@ -145,6 +146,9 @@ class RecordWriter:
     def _open_folder(self) -> None:
         if not self.has_folder:
             self.folder, self.has_folder = make_new_folder(self.folder), True
+        if self._is_final and self._was_replaced():  # its marks would fall on another analysis's findings
+            self.folder, self._was_on_disk = make_new_folder(self.folder / "earlier"), False
+            self.notice = f"The recording has been analysed again since. This record is now in {self.folder}."
         path, video = self.folder / EVENTS, self.folder / RECORDING
         size = video.stat().st_size if video.exists() else 0
         if size < self._video_size - TS_PACKET:
@@ -166,6 +170,11 @@ class RecordWriter:
             if self._was_on_disk:
                 self.notice = f"The record in {self.folder} was deleted, and has been written again."
         self._was_on_disk = True
+
+    def _was_replaced(self) -> bool:
+        with suppress(FileNotFoundError), (self.folder / EVENTS).open("rb") as file:
+            return not self._journal.startswith(file.read(min(HEAD, len(self._journal))))
+        return False
 
     def _is_whole(self, path: Path) -> bool:
         return path.exists() and path.stat().st_size >= len(self._journal)
