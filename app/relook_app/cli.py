@@ -29,7 +29,11 @@ def _seconds(written: str) -> float:
 
 
 Model = Annotated[
-    str, typer.Option(metavar="NAME|PATH", help="fast, accurate or a file; auto is accurate on a GPU.")
+    str,
+    typer.Option(
+        metavar="NAME|PATH",
+        help="fast, accurate or a file; auto is accurate on a GPU, and live on a CPU that keeps up.",
+    ),
 ]
 Runtime = Annotated[RuntimeName, typer.Option(help="auto takes the best that passes its self-check.")]
 Sensitivity = Annotated[
@@ -262,7 +266,7 @@ def bench(
         raise typer.BadParameter("--synthetic takes no video and no --window")
     video = video or relook_assets.DEMO_CLIP
     if window:
-        run_window_benchmark(video, Overrides(model, str(runtime)), seconds, as_json)
+        run_window_benchmark(video, Overrides(model, str(runtime), keeps_model=True), seconds, as_json)
     else:
         run_benchmark(None if synthetic else video, RuntimeSpec(model, runtime), as_json)
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Generator, Iterable
 from contextlib import closing
+from dataclasses import replace
 from itertools import chain, pairwise
 
 from relook.inference import Runtime
 from relook.observation import Observation
 from relook.perception.extractor import FeatureExtractor, Preprocessed
-from relook.perception.outlines import Outline
+from relook.perception.outlines import Outline, to_logit, to_probability
 from relook.perception.pictures import PictureStore
 from relook.perception.thumbnail import Thumbnail
 from relook.prefetch import ahead, in_parallel
@@ -50,7 +51,18 @@ class Analyser:
         threshold = runtime.model.thresholds[self.settings.sensitivity]
         self.extractor = FeatureExtractor(runtime, keep_threshold(threshold, TrackingSettings()))
         self.procedure = Procedure(threshold, self.settings, self._pictures, state=state)
-        self._encoded_at = 0.0
+        self._encoded_at, self._threshold, self._logit_shift = 0.0, threshold, 0.0
+
+    def change_runtime(self, runtime: Runtime) -> None:
+        """Go on with another segmenter, between two calls of `observe`.
+
+        Its scores are shifted so that its threshold falls on the first one's. The rules thus keep one
+        threshold, and all their tracks and evidence.
+        """
+        threshold = runtime.model.thresholds[self.settings.sensitivity]
+        self.runtime = self.extractor.runtime = runtime
+        self.extractor.min_score = keep_threshold(threshold, TrackingSettings())
+        self._logit_shift = to_logit(self._threshold) - to_logit(threshold)
 
     def observe(self, frame: Frame, at_end: bool = False) -> Observation:
         """Run all steps for one frame, on the calling thread. `at_end` marks a recording's last frame."""
@@ -79,6 +91,10 @@ class Analyser:
         next_time: float | None = None,
     ) -> Observation:
         """The last step, which takes frames in order: complete the features, and run the rules on them."""
+        if shift := self._logit_shift:
+            detections = [
+                replace(one, score=to_probability(to_logit(one.score) + shift)) for one in detections
+            ]
         features = self.extractor.extract(prepared, detections, next_time)
         self._pictures.add(
             features, prepared.picture, Thumbnail(features.field, features.time, prepared.frame.part)

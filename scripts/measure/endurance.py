@@ -119,7 +119,7 @@ def main(hours: float = 2, cycles: int = 200, speed: float = 6) -> None:
     _application = start_application()
     with (
         tempfile.TemporaryDirectory() as folder,
-        closing(MainWindow(Overrides(), Preferences.scratch(Path(folder)))) as window,
+        closing(MainWindow(Overrides(keeps_model=True), Preferences.scratch(Path(folder)))) as window,
     ):
         window.show()
         if hours:

@@ -157,7 +157,8 @@ def test_the_room_check_corrects_the_field_tests_the_pedal_and_is_remembered(app
 def test_a_killed_procedure_is_offered_and_lacks_at_most_two_seconds(qtbot, runtime, stream):
     saved = Preferences(record_video=True)
     saved.save()
-    with subprocess.Popen([sys.executable, "-m", "relook_app", "live", stream.address]) as running:
+    command = [sys.executable, "-m", "relook_app", "live", stream.address, "--model", "fast"]
+    with subprocess.Popen(command) as running:
         try:
             qtbot.waitUntil(
                 lambda: any(b'"alert"' in p.read_bytes() for p in saved.folder.glob("*/events.jsonl")),

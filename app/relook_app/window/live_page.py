@@ -65,6 +65,7 @@ class LivePage(Stage):
             self._config(),
             context.disk,
             self.wake,
+            chooses_model=context.overrides.chooses_model(context.preferences),
         )
         capture = self.assistant.capture
         context.preferences.source = capture.name
@@ -184,7 +185,7 @@ class LivePage(Stage):
             hint = f"{hint}\n{written}Press {context.key(Action.CONTINUE)} to continue it.".strip()
         timed = seen is not None and seen.withdrawal_from is not None and not seen.treating
         self.phase.present(phase, live.withdrawal_seconds if timed else None, hint)
-        self.runtime.setText(live.runtime)
+        self.runtime.setText(f"{live.runtime}, since {live.model_note}" if live.model_note else live.runtime)
         self.source.setText(self._describe_source())
         show_text(self.recording, "● Recording" if live.is_recording else "")
 

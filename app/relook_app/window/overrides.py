@@ -25,6 +25,11 @@ class Overrides:
     sensitivity: str | None = None
     examined_after: float | None = None
     open_runtime: Callable[[], Runtime] | None = None  # in place of the model and the runtime
+    keeps_model: bool = False  # live, `auto` stays with its first model, so that a measurement is of one
+
+    def chooses_model(self, saved: "Preferences") -> bool:
+        """Whether a live source's model follows what the machine keeps up with. A named one never does."""
+        return (self.model or saved.model) == "auto" and not (self.open_runtime or self.keeps_model)
 
     def opener(self, saved: "Preferences", for_latency: bool = False) -> Callable[[], Runtime]:
         """A call that opens the chosen runtime, for any thread."""

@@ -177,7 +177,11 @@ class ReplayPage(Stage):
         self.progress.setText(f"Analysed to {wording.timestamp(record.timeline.end)}" if is_analysing else "")
         self.play.setText("Pause" if is_playing else "Play")
         self.speed.setText(f"{playback.speed if playback else 1:g}\u00d7")
-        method = ", with {name} on {runtime}".format(**record.method.model) if record.method else ""
+        method = "".join(
+            f", {'then' if one.start else 'with'} {one.model['name']} on {one.model['runtime']}"
+            + (f" from {wording.timestamp(one.start)}" if one.start else "")
+            for one in record.methods
+        )
         self.runtime.setText(
             analysis.runtime
             if analysis

@@ -22,7 +22,8 @@ log = logging.getLogger(__name__)
 class RuntimeSpec(NamedTuple):
     """A segmenter and a runtime by name, which can be sent to another process and opened there.
 
-    The model `auto` is `accurate` where a GPU runs it, and `fast` elsewhere.
+    The model `auto` is `accurate` where a GPU runs it, and `fast` elsewhere. Only live may it change
+    afterwards, by `relook.live.model_choice`.
     """
 
     model: str | Path = "auto"
@@ -37,7 +38,7 @@ class RuntimeSpec(NamedTuple):
         name = str(self.runtime)
         if self.model == "auto" and name != "openvino" and nvidia.has_driver():
             opened = open_runtime(load_model("accurate"), name)
-            if opened.name != "openvino" and opened.device != "CPU":
+            if not is_on_cpu(opened):
                 return Failover(opened, 0)
             opened.close()
             name = opened.name
@@ -45,6 +46,11 @@ class RuntimeSpec(NamedTuple):
         threads = threads or default_threads(model)
         streams = 1 if for_latency else min(threads, MAX_STREAMS)
         return Failover(open_runtime(model, name, threads, streams), threads)
+
+
+def is_on_cpu(runtime: Runtime) -> bool:
+    """Whether it runs on the CPU. OpenVINO gives the processor's own name as its device."""
+    return runtime.name == "openvino" or runtime.device == "CPU"
 
 
 def default_threads(model: Model) -> int:

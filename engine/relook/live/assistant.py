@@ -7,7 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,7 @@ from relook.console import describe
 from relook.inference import Runtime
 from relook.live.capture import Capture, Captured
 from relook.live.mailbox import Mailbox
+from relook.live.model_choice import ModelChooser
 from relook.live.room import LiveConfig, Phase, Room
 from relook.observation import Observation
 from relook.perception.view import View
@@ -34,6 +35,7 @@ class LiveStatus:
     """How things stand after the latest frame or command."""
 
     runtime: str = ""  # empty until it is compiled and warm
+    model_note: str = ""  # why `auto` went back to `fast`
     failure: str = ""
     phase: Phase = Phase.WAITING
     frame: Frame | None = None  # the last one analysed, on the capture's clock
@@ -60,14 +62,20 @@ class Assistant:
         config: LiveConfig,
         disk: Disk,
         on_news: Callable[[], object],
+        chooses_model: bool = False,
     ) -> None:
-        """`on_news` is called from other threads, when there is a new frame or a new status."""
+        """`on_news` is called from other threads, when there is a new frame or a new status.
+
+        `chooses_model` is for the model `auto`, which then follows what the machine keeps up with.
+        """
         self.status, self.capture = LiveStatus(), Capture(source, mode, self._deliver)
         self._on_news = on_news
         self._frames: Mailbox[Captured] = Mailbox()
         self._commands: queue.SimpleQueue[Callable[[Room], object]] = queue.SimpleQueue()
         self.frames_analysed = 0
         self._room: Room | None = None
+        self._chooser: ModelChooser | None = None
+        self._chooses_model = chooses_model
         self._busy_since: float | None = None
         self._analysed: deque[tuple[float, int]] = deque()  # times and indices
         self._took = deque([0.0], 5)
@@ -110,8 +118,11 @@ class Assistant:
 
     def _run(self, open_runtime: Callable[[], Runtime], config: LiveConfig, disk: Disk) -> None:
         try:
-            with closing(open_runtime()) as runtime, closing(Room(runtime, config, disk)) as room:
-                self._room = room
+            with ExitStack() as stack:
+                runtime = stack.enter_context(closing(open_runtime()))
+                self._room = room = stack.enter_context(closing(Room(runtime, config, disk)))
+                if self._chooses_model:
+                    self._chooser = stack.enter_context(closing(ModelChooser(room)))
                 while not self._stopped:
                     self._step(room)
         except Exception as error:
@@ -142,7 +153,7 @@ class Assistant:
     def _analyse(self, room: Room, frame: Frame) -> None:
         self._busy_since = began = time.monotonic()
         try:
-            room.analyse(frame)
+            (self._chooser or room).analyse(frame)
         except Exception as error:  # whatever it is, the picture and the record must go on
             if not self._failure:
                 room.note_damage("the analysis failed")
@@ -174,6 +185,7 @@ class Assistant:
         )
         return LiveStatus(
             runtime=str(room.runtime),
+            model_note=self._chooser.note if self._chooser else "",
             failure=self._failure,
             phase=room.phase,
             frame=frame,

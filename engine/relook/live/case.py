@@ -39,6 +39,7 @@ class Case:
         """Analyse a frame, and add it to the record."""
         frame = self._on_own_clock(frame)
         observation = self.analyser.observe(frame)
+        self._note_method(frame.time)
         self.record.apply(observation)
         self._gaps.update(frame.time, observation.view)
         if self.run_up is not None:
@@ -72,8 +73,6 @@ class Case:
     def save(self, final: bool = False) -> None:
         """Hand what is new to the disk thread. With `final`, the reports are written too."""
         if self.writer:
-            if (method := Method.of(self.analyser.runtime, self.analyser.settings)) != self.record.method:
-                self.record.apply(method)
             self.writer.add(self.record.take_events(), final)
 
     def note_damage(self, what: str) -> None:
@@ -87,6 +86,12 @@ class Case:
         self.analyser.procedure.conclude()
         self.set_video(False, 0)
         self.save(final=True)
+
+    def _note_method(self, time: float) -> None:
+        """Record what analysed the frame at this time, unless that analysed the one before too."""
+        runtime, settings, methods = self.analyser.runtime, self.analyser.settings, self.record.methods
+        if not methods or methods[-1] != Method.of(runtime, settings, start=methods[-1].start):
+            self.record.apply(Method.of(runtime, settings, start=time if methods else 0.0))
 
     def _on_own_clock(self, frame: Frame) -> Frame:
         return replace(frame, time=frame.time - self.origin)

@@ -66,6 +66,7 @@ class Room:
     """Call from the analysis thread. Times are on the capture's clock.
 
     Attributes:
+        runtime: Runs the segmenter. Another may be put in its place between two frames.
         case: What the frames go to. It is a procedure once it has a writer.
         last: The procedure before, while it may be continued.
         rate: The source's frames a second, for the video.
@@ -108,6 +109,8 @@ class Room:
         self.pass_time(frame.time)
         if self.case is None:
             self.case, self._frame = Case(self._new_analyser(), frame.time), None
+        if self.case.analyser.runtime is not self.runtime:
+            self.case.analyser.change_runtime(self.runtime)
         observation, self._frame = self.case.observe(frame), frame
         self._note_view(observation.view, observation.still)
         if self.case.writer is None:

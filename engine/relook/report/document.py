@@ -43,6 +43,7 @@ def report_json(record: Record, name: str) -> Json:
             **({"parts": parts} if parts else {}),
         },
         "model": record.method.model,
+        "models": [method.model | {"from": rounded(method.start)} for method in record.methods],
         "settings": record.method.settings,
         "withdrawal_from": None if state.is_withdrawal_estimated else start,
         "withdrawal_estimated_from": start if state.is_withdrawal_estimated else None,

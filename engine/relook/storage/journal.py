@@ -39,10 +39,11 @@ def read_record(folder: Path, journal: bytes | None = None) -> Record:
             record.apply(event)
     if not (record.start or record.frames or record.state.findings):
         raise RelookError(f"{folder / EVENTS}: holds no event that can be read")
-    if record.method is None:
-        record.method = Method(
+    if record.method is None or record.method.start > 0:  # the line about the first is damaged
+        first = Method(
             report.get("model", UNKNOWN_METHOD.model), report.get("settings", UNKNOWN_METHOD.settings)
         )
+        record.methods.insert(0, first)
     record.take_events()  # they are stored already
     return record
 

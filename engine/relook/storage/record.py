@@ -4,6 +4,8 @@ from bisect import bisect_right
 from dataclasses import replace
 from typing import Any
 
+from msgspec import field
+
 from relook.inference import Runtime
 from relook.observation import Observation
 from relook.procedure.events import Event, Mark, StateEvent, Undo, Withdrawal
@@ -24,13 +26,14 @@ class Start(Event, frozen=True, tag="start"):
 
 
 class Method(Event, frozen=True, tag="method"):
-    """What did the analysis, as report.json has it."""
+    """What did the analysis from some time on, as report.json has it."""
 
     model: dict[str, Any]
     settings: dict[str, Any]
+    start: float = field(name="from", default=0.0)  # seconds: the time of its first frame
 
     @classmethod
-    def of(cls, runtime: Runtime, settings: Settings) -> "Method":
+    def of(cls, runtime: Runtime, settings: Settings, start: float = 0.0) -> "Method":
         """Describe a runtime with its model, and the user's choices."""
         model = runtime.model
         return cls(
@@ -45,6 +48,7 @@ class Method(Event, frozen=True, tag="method"):
                 "threshold": model.thresholds[settings.sensitivity],
                 "examined_after": settings.examined_after,
             },
+            start=start,
         )
 
 
@@ -93,7 +97,7 @@ class Record:
         self.frames: list[Observation] = []  # without findings and alerts
         self.frame_count, self.screen, self.has_video = 0, (0, 0), False
         self.start: Start | None = None
-        self.method: Method | None = None
+        self.methods: list[Method] = []  # in order of time
         self.source: Source | None = None
         self.end: End | None = None
         self.damage: list[str] = []
@@ -116,7 +120,7 @@ class Record:
             case Start():
                 self.start = event
             case Method():
-                self.method = event
+                self.methods = [*(one for one in self.methods if one.start < event.start), event]
             case Source():
                 self.source = event
             case End():
@@ -132,6 +136,11 @@ class Record:
         """The events since the last call, for the journal. The state's can wait, as the latest will do."""
         events, self._untaken = self._untaken, []
         return [*events, *self.state.take_events()] if with_state else events
+
+    @property
+    def method(self) -> Method | None:
+        """What the analysis began with."""
+        return self.methods[0] if self.methods else None
 
     @property
     def faults(self) -> list[str]:
