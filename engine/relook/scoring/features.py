@@ -59,7 +59,8 @@ def _perception_digest() -> str:
     engine = Path(saved_features.__file__).parent
     code = [path for name in ("perception", "video") for path in (engine / name).rglob("*.py")]
     networks = relook_assets.FOLDER.rglob("*.onnx")
-    return _digest(sorted([*code, engine / "saved_features.py", *networks]))
+    shared = [engine / name for name in ("pipeline.py", "saved_features.py", "scaling.py", "timing.py")]
+    return _digest(sorted([*code, *shared, *networks]))
 
 
 def _digest(files: Iterable[Path], *values: object) -> str:
