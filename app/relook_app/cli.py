@@ -25,7 +25,10 @@ AUTO, NORMAL = RuntimeName("auto"), SensitivityName("normal")
 
 
 def _seconds(written: str) -> float:
-    return float(written) if (seconds := read_clock(written)) is None else seconds
+    try:
+        return float(written) if (seconds := read_clock(written)) is None else seconds
+    except ValueError as error:
+        raise typer.BadParameter(f"write it as seconds, m:ss or h:mm:ss, not {written!r}") from error
 
 
 Model = Annotated[

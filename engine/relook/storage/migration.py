@@ -36,14 +36,21 @@ def _events(folder: Path, report: Json) -> list[Json]:
     of_alerts = {one["id"]: next(pictures, None) for one in report["alerts"] if one["resolved_at"] is None}
     of_findings = {one["id"]: next(pictures, None) for one in report["findings"]}
     checked = report.get("unseen_stretches_from", report["withdrawal_from"])
+    estimate = report.get("withdrawal_estimated_from")
     started = datetime.fromtimestamp((folder / REPORT).stat().st_mtime).astimezone()
     extra = {key: report[key] for key in ("version", "digests", "annotated") if key in report}
     parts = [(part["name"], part["from"]) for part in source.get("parts", ())]
     return [
         {"event": "start", "format": FORMAT, "started": started.isoformat()},
         {"event": "source", "name": source["name"], "extra": extra},
-        {"event": "method", "model": report["model"], "settings": report["settings"]},
-        {"event": "withdrawal", "from": report["withdrawal_from"], "stretches_from": checked},
+        *(
+            {"event": "method", "from": model.pop("from", 0), "model": model, "settings": report["settings"]}
+            for model in report.get("models", [report["model"]])
+        ),
+        {"event": "withdrawal", "stretches_from": checked}
+        | (
+            {"from": report["withdrawal_from"]} if estimate is None else {"from": estimate, "estimated": True}
+        ),
         *({"event": "damage", "what": what} for what in source["damage"]),
         *(
             {"event": "finding", **one, "picture": _picture(of_findings[one["id"]], one["best_frame_at"])}
