@@ -15,6 +15,7 @@ from relook.live.propagation import propagate_outlines
 from relook.live.room import LiveConfig, Phase, Room, RoomSettings
 from relook.perception.view import View
 from relook.procedure.procedure import Procedure
+from relook.report import wording
 from relook.timing import OLDEST_OUTLINE
 from relook.video.addresses import settings_key
 from relook.video.devices import Mode
@@ -179,6 +180,8 @@ class LivePage(Stage):
             self._folder, self.is_hidden = live.folder, self.is_hidden and live.folder is None
 
         phase, hint = PHASES[live.phase]
+        if live.phase is Phase.INSERTION and seen and seen.caecum:
+            phase, hint = "Caecum?", wording.CAECUM_OFFER
         hint = hint.format_map({str(action): context.key(action) for action in Action})
         if live.can_continue:
             written = "The last procedure's report is written. " if live.last_report else ""
