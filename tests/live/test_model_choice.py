@@ -62,6 +62,7 @@ def models(runtime, accurate_model, monkeypatch):
     }
     both["accurate"].delay = QUICK
     monkeypatch.setattr(model_choice, "perf_counter", lambda: clock.now)
+    monkeypatch.setattr(model_choice, "COMPILE_INTO_CACHE", "")
     monkeypatch.setattr(
         RuntimeSpec, "open", lambda spec, **_: both["fast" if spec.model == "auto" else spec.model]
     )
@@ -210,6 +211,31 @@ def test_the_analysis_goes_on_while_accurate_compiles_and_if_it_cannot(scope, mo
     scope.waits = True
     scope.show("polyp", 1)
     assert scope.model == "fast" and caplog.text.count("its weights are damaged") == 1
+
+
+def test_the_shipped_accurate_takes_over_and_is_not_compiled_beside_the_analysis(
+    runtime, demo_frames, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr(model_choice, "perf_counter", lambda: 0.0)
+    monkeypatch.setattr("relook.inference.int8.int8_graph", None)
+    with closing(Room(runtime, LiveConfig(tmp_path, Settings()), Disk())) as room:
+        scope = AutoScope(room, demo_frames)
+        with closing(scope.chooser):
+            scope.show_until("accurate", "polyp")
+            scope.show("polyp", 1)
+        assert all([outline.finding for outline in seen.outlines] == [1] for seen in scope.seen[3:])
+        assert names(reports(scope)[0]) == ["fast", "accurate"]
+
+
+def test_closing_stops_the_compilation(scope, monkeypatch):
+    monkeypatch.setattr(model_choice, "COMPILE_INTO_CACHE", "import time; time.sleep(120)")
+    scope.waits = False
+    scope.show("outside", 3.6)
+    after_it = scope.chooser.worker.submit(lambda: "done")
+    assert not after_it.done()
+    scope.chooser.close()
+    assert after_it.result(60) == "done"
 
 
 def test_accurate_gives_way_only_once_its_gpu_has_failed(models, demo_frames, tmp_path):

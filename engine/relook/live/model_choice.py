@@ -2,8 +2,11 @@
 
 import logging
 import statistics
+import subprocess
+import sys
+import threading
 from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
 from time import perf_counter
@@ -15,6 +18,15 @@ from relook.inference.failover import RuntimeSpec, is_on_cpu
 from relook.live.room import Room
 from relook.timing import OLDEST_OUTLINE
 from relook.video.frame import Frame
+
+# On a thread, the first compilation would hold Python's lock, and so the analysis, for half a second.
+COMPILE_INTO_CACHE = """
+import os
+if hasattr(os, "nice"):
+    os.nice(10)
+from relook import load_model, open_runtime
+open_runtime(load_model("accurate"), "openvino", threads=1)
+"""
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +59,8 @@ class _Timing(NamedTuple):
 class ModelChooser:
     """Gives a room its frames, and changes the room's model between two of them.
 
-    `accurate` is loaded and timed on a worker, while `fast` goes on analysing. Both then stay loaded, so
-    that a change takes no time. Call from the analysis thread.
+    `accurate` is compiled in another process, and loaded and timed on a worker, while `fast` goes on
+    analysing. Both then stay loaded, so that a change takes no time. Call from the analysis thread.
 
     Args:
         room: Its runtime is the one that `auto` starts with. The caller closes that one.
@@ -67,6 +79,7 @@ class ModelChooser:
         self._timings: deque[_Timing] = deque()
         self._next_probe_at: float | None = None
         self._pause, self._is_given_up = SETTINGS.first_pause, False
+        self._closed = threading.Event()
 
     def analyse(self, frame: Frame) -> None:
         """Analyse a frame, and choose the model for the next."""
@@ -95,8 +108,10 @@ class ModelChooser:
             self._try_accurate(frame.time)
 
     def close(self) -> None:
-        """Close the runtime that was opened here, without waiting for one that is still compiling."""
-        if second := self._second:
+        """Close the runtime that was opened here, or stop its compilation."""
+        self._closed.set()
+        second, self._second = self._second, None
+        if second:
             self.worker.submit(lambda: second.result().close())
         self.worker.shutdown(wait=False)
 
@@ -156,7 +171,7 @@ class ModelChooser:
             return self._first
         if self._second is None:
             spec = RuntimeSpec(model="fast" if self._is_accurate else "accurate", runtime=self._first.name)
-            self._second = self.worker.submit(spec.open, for_latency=True)
+            self._second = self.worker.submit(self._open, spec)
         if not self._second.done() or self._is_given_up:
             return None
         if error := self._second.exception():
@@ -164,6 +179,17 @@ class ModelChooser:
             log.warning("Staying with %s: %s", self._first.model.name, error)
             return None
         return self._second.result()
+
+    def _open(self, spec: RuntimeSpec) -> Runtime:
+        """On the worker. If the other process fails, opening the model here tells why."""
+        if spec == RuntimeSpec(model="accurate", runtime="openvino"):
+            command = [sys.executable, "-P", "-c", COMPILE_INTO_CACHE]
+            with subprocess.Popen(command, stderr=subprocess.DEVNULL) as compiler:
+                while compiler.poll() is None:
+                    if self._closed.wait(0.05):
+                        compiler.kill()
+                        raise CancelledError
+        return spec.open(for_latency=True)
 
 
 def _time_one_run(runtime: Runtime) -> float:
