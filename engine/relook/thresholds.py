@@ -24,6 +24,7 @@ class TrackingSettings:
     confirmed_life: float = 0.5  # seconds without a detection, otherwise
     drawn_for: float = 0.25  # seconds that a lost outline is still drawn, moving with the picture
     max_growth: float = 2.5  # of the radius, from one detection to the next
+    max_shrink: float = 1.5  # of the radius; a weak detection that is smaller still is only a part
     anchored_for: float = 0.3  # seconds that a track prefers the place of a stronger detection
     blind_reach: float = 0.08  # spans that a polyp may jump in a frame whose motion was lost
 
@@ -38,6 +39,7 @@ class TrackingSettings:
     bridged_gap: float = 2.0  # seconds that the network may overlook a polyp which stays in view
     deliberate_freeze: float = 0.6  # seconds of frozen view; a recorder that stutters repeats for less
     exit_known_after: float = 0.6  # seconds; a spot that is still there by then has faded, not left
+    well_seen: float = 1.0  # seconds outlined; from then on, fading just before the rim counts as leaving
     hidden_for: float = 0.25  # seconds of unusable view; a stray bad frame hides nothing
     still_there: float = 0.5  # the similarity of a spot to itself, when nothing has come in front of it
     sighting_every: float = 0.2  # seconds between the views that are kept of it

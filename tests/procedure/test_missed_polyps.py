@@ -204,3 +204,28 @@ def test_a_polyp_that_the_snare_has_just_hidden_is_the_one_treated():
     legs = [Leg(1), Leg(3, covered=True), Leg(1, 3), Leg(12, 3)]
     procedure, _ = fly_with({1.6: Procedure.toggle_treating}, legs, [0])
     assert procedure.state.findings[0].examined_by is ExaminedBy.USER and not procedure.state.alerts
+
+
+@pytest.mark.parametrize(("stays", "alerts"), [(0.1, 1), (0.8, 1), (2.5, 0)])
+def test_a_polyp_that_weakens_as_it_slides_to_the_rim_raises_its_alert(stays, alerts):
+    legs = [Leg(1, -0.2), Leg(0.3, -0.25, score=0.6), Leg(stays, -0.25, score=0), Leg(0.6, -0.42, score=0)]
+    assert len(fly([*legs, Leg(3, -0.42, score=0)], [0]).state.alerts) == alerts
+
+
+@pytest.mark.parametrize("blind_first", [False, True])
+def test_a_polyp_that_has_left_is_not_the_one_treated_though_the_motion_was_lost(blind_first):
+    away = [Leg(0.4, 3, BLIND, score=0)] if blind_first else [Leg(0.2, 0.7), Leg(0.2, 3, BLIND, score=0)]
+    procedure, _ = fly_with({3: Procedure.toggle_treating}, [Leg(1), *away, Leg(3, 3)], [0])
+    assert (statuses(procedure), len(procedure.state.alerts)) == (["missed"], 1)
+
+
+def test_a_recording_that_ends_while_treating_raises_the_alert_that_was_waiting():
+    procedure = new_procedure()
+    *most, last = frames([Leg(1), Leg(0.3, 1), Leg(3, 1)], [0])
+    for frame in most:
+        procedure.update(frame)
+        if frame.index == 45:
+            procedure.toggle_treating()
+    assert not procedure.state.alerts
+    procedure.update(last, at_end=True)
+    assert [alert.finding for alert in procedure.state.alerts] == [1]

@@ -79,6 +79,8 @@ class Procedure:
         if self.state.is_treating:
             if self._site.update(frame):
                 self.mark(TreatmentMark(treating=False, automatic=True))
+            if at_end:
+                self.conclude()
             return
         self._polyps.update(frame)
         self._missed_polyps.update(frame, self._polyps.polyps)
@@ -160,12 +162,12 @@ class Procedure:
         return bool((alert := self.state.alert_of(finding_id)) and alert.is_open)
 
     def _polyp_at_hand(self) -> TrackedPolyp | None:
-        """A snare or a splash may have hidden it just now, but it must not have left by the rim."""
+        """A snare or a splash may have hidden it just now, but its place must still be in view."""
         near = [
             polyp
             for polyp in self._polyps.polyps
             if self.frame
             and not self.frame.is_after(polyp.last_seen, self._rules.alerts.at_hand_for)
-            and (polyp.place is None or self.frame.field.depth(polyp.place.centre) > 0)
+            and polyp.is_at_hand(self.frame)
         ]
         return max(near, key=lambda polyp: (polyp.last_seen, polyp.latest.radius), default=None)

@@ -5,7 +5,6 @@ from collections import deque
 from collections.abc import Iterator
 
 from relook.perception.features import FrameFeatures
-from relook.perception.outlines import Outline
 from relook.perception.requests import Pictures, Similarity, Spot, WallMatch
 from relook.perception.view import View
 from relook.thresholds import TrackingSettings
@@ -54,6 +53,7 @@ class TrackedPolyp:
         self.time_in_view = self.time_inspected = self._overlooked = self._hidden = 0.0
         self.exit: Exit | None = None
         self.was_frozen_on = False
+        self._radius = track.outline.radius  # of its last strong detection
 
     @property
     def sightings(self) -> list[Spot]:
@@ -67,15 +67,22 @@ class TrackedPolyp:
         uncounted = min(track.seen_for, away) if away else track.seen_for
         self.time_in_view += uncounted - self._step(frame)  # `update` adds this frame
 
-    def update(self, frame: FrameFeatures, detection: Outline | None) -> None:
-        """Take the next frame, with its detection there if it has one."""
-        if detection:
-            self._on_detection(frame, detection)
+    def update(self, frame: FrameFeatures, track: Track | None) -> None:
+        """Take the next frame, with the track that has its detection there, if one does."""
+        if track:
+            self._on_detection(frame, track)
         elif self.place or not self.exit:
             self._overlooked += frame.step * self._is_inspectable(frame)
             self.exit = self.exit or self._judge_exit(frame)
+            if self.exit is Exit.FADED and self._slides_out(frame):
+                self.exit = Exit.LEFT
         # A freeze that ends in no picture was a failing signal, not a closer look.
         self.was_frozen_on = self.was_frozen_on and frame.view is not View.NO_PICTURE
+
+    def is_at_hand(self, frame: FrameFeatures) -> bool:
+        """Whether its place is in view. One that is not known is, only until the polyp counts as gone."""
+        place = self.place or self.locate_by_wall(frame)
+        return frame.field.depth(place.centre) > 0 if place else self.exit is None
 
     def locate_by_wall(self, frame: FrameFeatures) -> Place | None:
         """Find its place again from the wall that was around it, whether or not it is in view itself."""
@@ -89,15 +96,19 @@ class TrackedPolyp:
             if motion := self._pictures.answer(WallMatch(sighting.frame, frame)):
                 yield Place(sighting.centre, sighting.radius).moved(motion)
 
-    def _on_detection(self, frame: FrameFeatures, detection: Outline) -> None:
-        self.place, step = Place(detection.centre, detection.radius), self._step(frame)
+    def _on_detection(self, frame: FrameFeatures, track: Track) -> None:
+        detection, step = track.outline, self._step(frame)
+        # A weakening outline shrinks to a part of the polyp, and says little about the whole.
+        is_whole = track.is_strong or detection.radius * self._settings.max_shrink >= self._radius
+        self._radius = detection.radius if track.is_strong else self._radius
+        self.place = Place(detection.centre, detection.radius if is_whole else self._radius)
         self.time_in_view += step
         if self.exit is not Exit.LEFT and not frame.is_after(self.last_seen, self._settings.bridged_gap):
             self.time_inspected += self._overlooked
         self.time_inspected += step * self._is_inspectable(frame)
         self.was_frozen_on |= frame.frozen_for >= self._settings.deliberate_freeze - INSTANT
         self.last_seen, self._overlooked, self._hidden, self.exit = frame.time, 0.0, 0.0, None
-        if frame.view is not View.CLEAR:
+        if frame.view is not View.CLEAR or not is_whole:
             return
         self.latest = Spot(frame, detection.centre, detection.radius)
         if frame.is_after(self._earlier[-1].frame.time, self._settings.sighting_every):
@@ -116,6 +127,16 @@ class TrackedPolyp:
     def _is_inspectable(self, frame: FrameFeatures) -> bool:
         depth = frame.field.depth(self.place.centre) if self.place and frame.view is View.CLEAR else 0
         return depth >= self._settings.away_from_rim
+
+    def _slides_out(self, frame: FrameFeatures) -> bool:
+        """Whether it reaches the rim so soon after fading that the network may only have overlooked it."""
+        settings, place = self._settings, self.place
+        return (
+            place is not None
+            and self.time_in_view >= settings.well_seen
+            and not frame.is_after(self.last_seen, settings.bridged_gap)
+            and frame.field.depth(place.centre) < settings.away_from_rim
+        )
 
     def _judge_exit(self, frame: FrameFeatures) -> Exit | None:
         settings, usable = self._settings, frame.view in (View.CLEAR, View.FROZEN)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from itertools import count
 
 from relook.perception.features import FrameFeatures
-from relook.perception.outlines import Outline
 from relook.perception.requests import Pictures, Spot
 from relook.thresholds import RuleSettings
 from relook.tracking.polyp import TrackedPolyp
@@ -50,13 +49,13 @@ class PolypTracker:
 
     def update(self, frame: FrameFeatures) -> None:
         """Take the frame's detections."""
-        largest: dict[int, Outline] = {}
+        largest: dict[int, Track] = {}
         detected = (track for track in self.tracker.update(frame) if track.last_seen == frame.time)
         for track in sorted(detected, key=lambda track: (track.finding is None, -track.outline.radius)):
             if track.finding is None and (polyp := self._polyp_for(track, set(largest), frame)):
                 polyp.adopt(track, frame)
             if track.finding is not None:
-                largest.setdefault(track.finding, track.outline)
+                largest.setdefault(track.finding, track)
         for polyp in self.polyps:
             polyp.update(frame, largest.get(polyp.id))
 

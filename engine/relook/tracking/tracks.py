@@ -21,6 +21,7 @@ class Track:
     evidence: float = 0.0  # logits above the threshold, times seconds
     seen_for: float = 0.0  # seconds detected at all
     followed: bool = True  # whether the motion has been known ever since the last detection
+    is_strong: bool = False  # whether the last detection scored above the threshold
     is_confirmed: bool = False
     finding: int | None = None
     undecided_since: float | None = None  # whether it is an earlier finding
@@ -126,6 +127,7 @@ class Tracker:
         seconds = min(frame.step, settings.first_frame) if track.first_seen == frame.time else frame.step
         track.seen_for += seconds * detected
         margin = to_logit(track.outline.score) - to_logit(self._threshold)
+        track.is_strong = margin >= 0
         # A polyp often comes into view in a blur, which is evidence; but only a clear frame decides.
         if detected and margin >= 0 and frame.view in (View.CLEAR, View.BLURRED):
             track.evidence += seconds * min(max(margin, settings.margin_range[0]), settings.margin_range[1])
