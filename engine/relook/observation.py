@@ -24,6 +24,7 @@ class Observation:
     outlines: tuple[Outline, ...]
     directions: Mapping[int, int]  # an open alert's id, and the clock direction now, where it is known
     findings: tuple[Finding, ...] = ()
+    merged_findings: tuple[Finding, ...] = ()  # those that turned out to be an earlier finding
     alerts: tuple[Alert, ...] = ()
     withdrawal_from: float | None = None
     treating: bool = False  # then nothing is outlined or counted
@@ -46,6 +47,7 @@ class Observation:
             outlines=procedure.outlines,
             directions=MappingProxyType(procedure.directions),
             findings=state.findings,
+            merged_findings=state.merged_findings,
             alerts=state.alerts,
             withdrawal_from=state.withdrawal_from,
             treating=state.is_treating,

@@ -39,9 +39,13 @@ class TrackingSettings:
     bridged_gap: float = 2.0  # seconds that the network may overlook a polyp which stays in view
     deliberate_freeze: float = 0.6  # seconds of frozen view; a recorder that stutters repeats for less
     exit_known_after: float = 0.6  # seconds; a spot that is still there by then has faded, not left
-    well_seen: float = 1.0  # seconds outlined; from then on, fading just before the rim counts as leaving
+    well_seen: float = 1.0  # seconds outlined; one that fades after less, and then leaves, raises nothing
     hidden_for: float = 0.25  # seconds of unusable view; a stray bad frame hides nothing
     still_there: float = 0.5  # the similarity of a spot to itself, when nothing has come in front of it
+    close_up: float = 0.35  # spans of radius from which a polyp fills the view
+    close_up_lasts: float = 3.0  # seconds after that, in which any large outline is that polyp
+    close_up_unfollowed: float = 4.0  # times faster that those seconds pass while the motion is lost
+    gallery_every: float = 1.5  # seconds between the views that are kept for merging
     sighting_every: float = 0.2  # seconds between the views that are kept of it
 
 
@@ -62,8 +66,12 @@ class ReidentificationSettings:
     similarity_lasts: float = 30.0  # seconds; over a whole colon, some polyps do look alike
     near_miss: float = 0.12  # short of the similarity by no more than this, a better frame may settle it
     patience: float = 0.15  # seconds that a near miss may hold back its outline
-    neighbour_seconds: float = 60.0  # a new polyp's neighbours were seen within this time,
-    neighbour_distance: float = 0.08  # and with at most this many spans between their edges
+    just_left: float = 2.0  # seconds within which its last place on the screen still counts as its place
+    touching: float = 0.04  # spans between two outlines up to which they are pieces of one polyp
+    large: float = 0.2  # spans of radius; a smaller outline in a close-up may be another polyp
+    merge_every: float = 0.4  # seconds between tries to match a polyp in view with earlier findings
+    merge_candidates: int = 3  # the latest findings that it is tried against
+    merge_within: float = 60.0  # seconds since they were seen
 
 
 @dataclass(frozen=True)

@@ -226,3 +226,20 @@ def test_any_damaged_line_costs_only_what_it_held(study, tmp_path):
             assert len(record.frames) == len(whole.frames) - (kinds[at] == "frame")
             assert len(record.state.findings) == 2 - (kinds[at] == "finding")
             assert len(record.state.alerts) == 1 - (kinds[at] == "alert")
+
+
+def test_a_merged_finding_has_no_card_of_its_own_until_the_reviewer_parts_it(app, study):
+    folder = next((study / "out").glob("*/events.jsonl")).parent
+    lines = [json.loads(line) for line in (folder / "events.jsonl").read_text().splitlines()]
+    first = next(line for line in lines if line["event"] == "finding")
+    with (folder / "events.jsonl").open("a") as journal:
+        print(json.dumps(first | {"id": 99, "merged_into": first["id"]}), file=journal)
+    app.window.replay(folder)
+    panel = app.page.panel
+    app.until(lambda: panel.findings.cards)
+    assert 99 not in panel.findings.cards and not panel.merged.cards
+    panel.choose(panel.findings.cards[first["id"]].entry.item)
+    app.until(lambda: panel.merged.cards)
+    panel.merged.cards[99].buttons["Reopen"].click()
+    app.until(lambda: 99 in panel.findings.cards and not panel.merged.cards)
+    app.until(lambda: 99 in [finding["id"] for finding in report_in(folder)["findings"]])

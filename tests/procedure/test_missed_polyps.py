@@ -112,18 +112,6 @@ def test_how_a_polyp_goes_decides_the_alert(legs, alerts):
     assert len(fly(legs, [0.2]).state.alerts) == alerts
 
 
-def test_a_new_track_beside_an_examined_polyp_raises_nothing():
-    def alerts_with_snare_at(snare):
-        procedure = new_procedure()
-        legs = [Leg(5), Leg(0.3, 2), Leg(2, 2)]
-        for alone, both in zip(frames(legs, [0]), frames(legs, [0, snare]), strict=True):
-            procedure.update(both if both.time > 4 else alone)
-        assert len(procedure.state.findings) == 2
-        return len(procedure.state.alerts)
-
-    assert (alerts_with_snare_at(0.19j), alerts_with_snare_at(0.36j)) == (0, 1)
-
-
 def test_the_live_direction_follows_the_scope_and_the_alerts_own_does_not():
     procedure, directions = new_procedure(), []
     legs = [*glimpse(RIGHT), Leg(1, 0.8j), Leg(1, 0.8 + 0.8j), Leg(0.3, 9, BLIND), Leg(1, 9)]

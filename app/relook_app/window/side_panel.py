@@ -34,9 +34,12 @@ class SidePanel(QScrollArea):
             cards("FINDINGS", for_findings),
             cards("SEEN ON THE WAY IN", for_findings),
         )
+        self.merged = cards("MERGED INTO IT", for_findings)
         content = QWidget()
         content.setObjectName("list")
-        column(self.alert, self.open_alerts, self.findings, self.on_the_way_in, None, parent=content)
+        column(
+            self.alert, self.open_alerts, self.findings, self.on_the_way_in, self.merged, None, parent=content
+        )
         self.setWidget(content)
         self.setWidgetResizable(True)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -54,13 +57,16 @@ class SidePanel(QScrollArea):
         self.alert.fill([shown] if shown else [], alert_entry, self.chosen)
         self.open_alerts.fill(others, alert_entry, self.chosen)
 
-        in_view, start = (
-            {outline.finding for outline in seen.outlines} if seen else set(),
-            withdrawal_from or 0,
-        )
+        merged, start = seen.merged_findings if seen else (), withdrawal_from or 0
+        in_view = {outline.finding for outline in seen.outlines} if seen else set()
+        for one in reversed(merged):  # each went into an earlier one
+            in_view |= {one.merged_into} if one.id in in_view else set()
         finding_entry = partial(self._finding_entry, in_view=in_view)
         self.findings.fill([f for f in findings if f.confirmed_at >= start], finding_entry, self.chosen)
         self.on_the_way_in.fill([f for f in findings if f.confirmed_at < start], finding_entry, self.chosen)
+        # Only those of the chosen finding, so that each polyp has one card.
+        chosen = self.chosen.id if isinstance(self.chosen, Finding) else 0
+        self.merged.fill([f for f in merged if chosen in (f.id, f.merged_into)], finding_entry, self.chosen)
 
     def choose(self, item: Item) -> None:
         """Make this the chosen card, and scroll to it."""
@@ -84,5 +90,6 @@ class SidePanel(QScrollArea):
     def _finding_entry(self, finding: Finding, in_view: set[int | None]) -> Entry:
         is_pending = finding.id in in_view and finding.status is Status.MISSED
         state = "in view" if is_pending else wording.finding_state(finding)
+        state = f"the same as {finding.merged_into}" if finding.merged_into else state
         detail = f"{state.capitalize()}\n{wording.timestamp(finding.first_seen)}"
         return Entry(f"Possible polyp {finding.id}", detail, finding, is_same(self.chosen, finding))

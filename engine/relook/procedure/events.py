@@ -40,7 +40,10 @@ class Mark(Event, frozen=True, kw_only=True):
 
 
 class StatusMark(Mark, frozen=True, kw_only=True, tag="status_mark"):
-    """Settles a finding with its alert, or an alert that has no finding. MISSED opens them again."""
+    """Settles a finding with its alert, or an alert that has no finding. MISSED opens them again.
+
+    The user's word on a finding also undoes its merging into another.
+    """
 
     status: Status = Status.EXAMINED
     finding: int | None = None
@@ -57,12 +60,12 @@ class StatusMark(Mark, frozen=True, kw_only=True, tag="status_mark"):
         """Set a finding's status, and resolve or reopen an alert."""
         if isinstance(item, Finding) and item.id == self.finding:
             examined_by = ExaminedBy.USER if self.status is Status.EXAMINED else None
-            return replace(item, status=self.status, examined_by=examined_by)
+            return replace(item, status=self.status, examined_by=examined_by, merged_into=None)
         if isinstance(item, Alert) and (
             item.id == self.alert or (self.finding and item.finding == self.finding)
         ):
             if self.status is Status.MISSED:
-                return replace(item, resolved_at=None, dismissed=False)
+                return replace(item, resolved_at=None, dismissed=False, withdrawn=False)
             if item.is_open:
                 dismissed = self.status is Status.DISMISSED
                 return replace(item, resolved_at=max(self.time, item.raised_at), dismissed=dismissed)

@@ -27,7 +27,7 @@ class MissedPolypRule:
 
     def update(self, frame: FrameFeatures, polyps: list[TrackedPolyp]) -> None:
         """Decide on each polyp, once the tracker has taken this frame."""
-        for polyp in reversed(polyps):  # a new polyp may be the neighbour of a newer one
+        for polyp in reversed(polyps):
             if polyp.last_seen == frame.time:
                 self._record(polyp, frame)
         for polyp in polyps:
@@ -42,6 +42,15 @@ class MissedPolypRule:
                 and frame.is_after(polyp.last_seen, self._settings.alert_after)
             ):
                 self._raise_alert(polyp, frame)
+
+    def merge(self, frame: FrameFeatures, earlier: TrackedPolyp, later: TrackedPolyp) -> None:
+        """Make the later finding an alias of the earlier, which has absorbed it, and withdraw its alert."""
+        self._record(earlier, frame)
+        self._state.amend(Finding, later.id, merged_into=earlier.id)
+        if (alert := self._state.alert_of(later.id)) and alert.is_open:
+            self._state.amend(Alert, alert.id, resolved_at=frame.time, withdrawn=True)
+        if examined_by := self._state.get(Finding, later.id).examined_by:
+            self._examine(earlier, examined_by, frame)
 
     def conclude(self, frame: FrameFeatures, polyps: list[TrackedPolyp]) -> None:
         """Raise the alerts that were still waiting, as no frame follows this one."""
@@ -76,10 +85,7 @@ class MissedPolypRule:
         if polyp.id in self._may_alert:
             self._state.amend(Finding, polyp.id, **evidence)
             return
-        # What turns up beside an examined polyp is most likely its wound, or the snare.
-        self._may_alert[polyp.id] = all(
-            self._status(other) is not Status.EXAMINED for other in polyp.neighbours
-        )
+        self._may_alert[polyp.id] = True
         self._state.apply(
             Finding(id=polyp.id, first_seen=polyp.first_seen, confirmed_at=frame.time, **evidence)
         )

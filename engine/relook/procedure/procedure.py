@@ -55,7 +55,7 @@ class Procedure:
         self.outlines: tuple[Outline, ...] = ()
         self.directions: dict[int, int] = {}
         self._polyps = PolypTracker(
-            threshold, pictures, self._rules, self.state.next_id(Finding), self._is_alerted
+            threshold, pictures, self._rules, self.state.next_id(Finding), self._is_alerted, self._is_examined
         )
         self._missed_polyps = MissedPolypRule(self.state, settings.examined_after, self._rules.alerts)
         # Rules about the wall. Each has `update(frame)` and `reset()`, and runs during withdrawal only.
@@ -85,6 +85,11 @@ class Procedure:
         self._polyps.update(frame)
         self._missed_polyps.update(frame, self._polyps.polyps)
         self._tools.update(frame, self._polyps.polyps)
+        for earlier, later in self._polyps.duplicates(frame):
+            if self._may_merge(earlier, later):
+                self._polyps.merge(earlier, later)
+                self._missed_polyps.merge(frame, earlier, later)
+                break
         if at_end:
             self.conclude()
         start = self.state.stretches_from
@@ -112,7 +117,7 @@ class Procedure:
         polyp = None if self.state.is_treating else self._polyp_at_hand()
         if not self.state.is_treating:
             self._site = TreatmentSite(polyp.place if polyp else None, self._pictures, self._rules)
-        is_unexamined = polyp and self.state.get(Finding, polyp.id).status is not Status.EXAMINED
+        is_unexamined = polyp and not self._is_examined(polyp.id)
         self.mark(
             TreatmentMark(
                 treating=not self.state.is_treating, finding=polyp.id if polyp and is_unexamined else None
@@ -160,6 +165,14 @@ class Procedure:
 
     def _is_alerted(self, finding_id: int) -> bool:
         return bool((alert := self.state.alert_of(finding_id)) and alert.is_open)
+
+    def _is_examined(self, finding_id: int) -> bool:
+        return self.state.get(Finding, finding_id).status is Status.EXAMINED
+
+    def _may_merge(self, earlier: TrackedPolyp, later: TrackedPolyp) -> bool:
+        """Not if the user has judged the later one, and never into one that was dismissed."""
+        marked = (mark.finding for mark in self.state.marks.values() if isinstance(mark, StatusMark))
+        return later.id not in marked and self.state.get(Finding, earlier.id).status is not Status.DISMISSED
 
     def _polyp_at_hand(self) -> TrackedPolyp | None:
         """A snare or a splash may have hidden it just now, but its place must still be in view."""

@@ -54,6 +54,7 @@ class Finding:
     examined_by: ExaminedBy | None = None
     time_in_view: float
     best_frame_at: float
+    merged_into: int | None = None  # the earlier finding that it turned out to be
     thumbnail: Thumbnail = field(compare=False, repr=False)  # its best frame
     outline: Outline | None = field(compare=False, repr=False)  # in that frame, unless it was lost to damage
 
@@ -70,6 +71,7 @@ class Alert:
     clock: int | None = None  # where to turn when it was raised; 12 is up
     resolved_at: float | None = None
     dismissed: bool = False
+    withdrawn: bool = False  # resolved because its finding was merged into another
     thumbnail: Thumbnail = field(compare=False, repr=False)
     outline: Outline | None = field(default=None, compare=False, repr=False)
 

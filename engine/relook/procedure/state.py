@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 from functools import reduce
+from itertools import filterfalse
+from operator import attrgetter
 from typing import Any, cast
 
 from relook.errors import RelookError
@@ -17,6 +19,7 @@ class ProcedureState:
 
     Attributes:
         findings: With the user's marks laid over them, in order of id.
+        merged_findings: Likewise, those that turned out to be an earlier one. They are not in `findings`.
         alerts: Likewise. One about the wall is listed only if it falls within the withdrawal.
         marks: The marks that hold, by id, oldest first.
         withdrawal_from: When the withdrawal starts, in seconds.
@@ -95,7 +98,9 @@ class ProcedureState:
     def _list(self, kind: type) -> None:
         items = tuple(map(self._marked[kind].__getitem__, sorted(self._marked[kind])))
         if kind is Finding:
-            self.findings: tuple[Finding, ...] = items
+            is_merged = attrgetter("merged_into")
+            self.findings: tuple[Finding, ...] = tuple(filterfalse(is_merged, items))
+            self.merged_findings: tuple[Finding, ...] = tuple(filter(is_merged, items))
             return
         start = self.withdrawal_from
         self.alerts: tuple[Alert, ...] = tuple(

@@ -60,6 +60,7 @@ def report_json(record: Record, name: str) -> Json:
         ],
         "view_seconds": views,
         "findings": [item_json(finding) for finding in state.findings],
+        "merged_findings": [item_json(finding) for finding in state.merged_findings],
         "alerts": [item_json(alert) | {"id": numbers[alert.id]} for alert in state.alerts],
         "marks": [
             mark | {"time": rounded(mark["time"]), "alert": numbers.get(mark.get("alert"))} for mark in marks

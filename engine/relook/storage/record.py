@@ -157,6 +157,7 @@ class Record:
         return replace(
             self.frames[count - 1],
             findings=state.findings,
+            merged_findings=state.merged_findings,
             alerts=alerts,
             withdrawal_from=state.withdrawal_from,
         )
@@ -164,4 +165,4 @@ class Record:
 
 def _as_of(alert: Alert, time: float) -> Alert:
     is_open_yet = alert.resolved_at is not None and alert.resolved_at > time + INSTANT
-    return replace(alert, resolved_at=None, dismissed=False) if is_open_yet else alert
+    return replace(alert, resolved_at=None, dismissed=False, withdrawn=False) if is_open_yet else alert

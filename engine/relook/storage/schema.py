@@ -21,6 +21,7 @@ from relook.storage.record import RecordEvent
 
 # The fields of `Observation` that a frame's line has when they are set.
 FRAME_FLAGS = ("treating", "still", "tool", "caecum", "preparation")
+ONLY_IF_SET = ("merged_into", "withdrawn")  # of a finding's and an alert's fields
 REPEAT_FIELD = 250  # frames; so a damaged line about the field costs little
 
 Json = dict[str, Any]
@@ -33,7 +34,8 @@ def rounded(value: Any) -> Any:
 
 def item_json(item: Finding | Alert) -> Json:
     """A finding's or an alert's fields, without its picture."""
-    return {one.name: rounded(getattr(item, one.name)) for one in dataclasses.fields(item) if one.compare}
+    values = {one.name: rounded(getattr(item, one.name)) for one in dataclasses.fields(item) if one.compare}
+    return {name: value for name, value in values.items() if value or name not in ONLY_IF_SET}
 
 
 def frame_json(observation: Observation) -> Json:

@@ -2,7 +2,7 @@
 
 import enum
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from relook.perception.features import FrameFeatures
 from relook.perception.requests import Pictures, Similarity, Spot, WallMatch
@@ -25,9 +25,11 @@ class TrackedPolyp:
 
     Attributes:
         id: The finding's id.
-        neighbours: The ids of the findings that it first appeared beside.
         place: Where it is now, in view or not; None when that is not known.
+        close_up_for: Seconds for which the scope still counts as right at it, once it has filled the view.
+        seen_with: The ids of the polyps that were seen apart from it in one frame.
         latest: Its last clear view.
+        gallery: A few clear views from further back, to know it by when it was seen from another side.
         thumbnail: Its best frame, in which `best_outline` is its outline.
         time_in_view: Seconds for which it was detected.
         time_inspected: Seconds for which it was in clear view, away from the rim.
@@ -40,15 +42,17 @@ class TrackedPolyp:
         finding_id: int,
         track: Track,
         frame: FrameFeatures,
-        neighbours: list[int],
         pictures: Pictures,
         settings: TrackingSettings,
     ) -> None:
-        self.id, self.neighbours, self._pictures, self._settings = finding_id, neighbours, pictures, settings
+        self.id, self._pictures, self._settings = finding_id, pictures, settings
         self.first_seen, self.last_seen = track.first_seen, frame.time
         self.place: Place | None = Place(track.outline.centre, track.outline.radius)
+        self.close_up_for = 0.0
+        self.seen_with: set[int] = set()
         self.latest = self._best = Spot(frame, track.outline.centre, track.outline.radius)
         self._earlier = deque([self.latest], 2)
+        self.gallery = deque([self.latest], 3)
         self.thumbnail, self.best_outline, self._best_merit = pictures.thumbnail(), track.outline, 0.0
         self.time_in_view = self.time_inspected = self._overlooked = self._hidden = 0.0
         self.exit: Exit | None = None
@@ -60,12 +64,37 @@ class TrackedPolyp:
         """Up to three views to know it by. The very last one is often half hidden, or cut by the rim."""
         return list(dict.fromkeys((self.latest, self._earlier[0], self._best)))
 
+    @property
+    def is_well_seen(self) -> bool:
+        """Whether it was outlined for longer than most false findings are."""
+        return self.time_in_view >= self._settings.well_seen
+
     def adopt(self, track: Track, frame: FrameFeatures) -> None:
         """Take on a newly confirmed track, and the time that confirming it took."""
         track.finding = self.id
         away = frame.time - self.last_seen
         uncounted = min(track.seen_for, away) if away else track.seen_for
         self.time_in_view += uncounted - self._step(frame)  # `update` adds this frame
+
+    def absorb(self, other: "TrackedPolyp") -> None:
+        """Take on the evidence of a later finding that has turned out to be this polyp."""
+        self.time_in_view += other.time_in_view
+        self.time_inspected += other.time_inspected
+        self.was_frozen_on |= other.was_frozen_on
+        self.seen_with |= other.seen_with
+        if other.last_seen > self.last_seen:
+            self.last_seen, self.place, self.exit = other.last_seen, other.place, other.exit
+            self._radius, self._overlooked, self._hidden = other._radius, other._overlooked, other._hidden
+            self._earlier.append(self.latest)
+            self.latest, self.close_up_for = other.latest, other.close_up_for
+
+    def follow(self, frame: FrameFeatures) -> None:
+        """Move its place with the camera. Call with every frame, before `update`."""
+        self.place = self.place and self.place.followed(frame, self._settings)
+        # So close, glints lead the motion astray, and only its loss says that the scope may have gone.
+        spent = frame.gap * (1 if frame.motion else self._settings.close_up_unfollowed)
+        is_blind = frame.view in (View.WALL_CONTACT, View.NO_PICTURE)
+        self.close_up_for = 0.0 if is_blind else max(self.close_up_for - spent, 0.0)
 
     def update(self, frame: FrameFeatures, track: Track | None) -> None:
         """Take the next frame, with the track that has its detection there, if one does."""
@@ -90,9 +119,9 @@ class TrackedPolyp:
         self.place = place or self.place
         return place
 
-    def places_by_wall(self, frame: FrameFeatures) -> Iterator[Place]:
+    def places_by_wall(self, frame: FrameFeatures, more: Iterable[Spot] = ()) -> Iterator[Place]:
         """One place for each sighting whose wall is in view. They differ where its track once strayed."""
-        for sighting in self.sightings:
+        for sighting in dict.fromkeys((*self.sightings, *more)):
             if motion := self._pictures.answer(WallMatch(sighting.frame, frame)):
                 yield Place(sighting.centre, sighting.radius).moved(motion)
 
@@ -102,6 +131,8 @@ class TrackedPolyp:
         is_whole = track.is_strong or detection.radius * self._settings.max_shrink >= self._radius
         self._radius = detection.radius if track.is_strong else self._radius
         self.place = Place(detection.centre, detection.radius if is_whole else self._radius)
+        if track.is_strong and self._radius >= self._settings.close_up * frame.field.span:
+            self.close_up_for = self._settings.close_up_lasts
         self.time_in_view += step
         if self.exit is not Exit.LEFT and not frame.is_after(self.last_seen, self._settings.bridged_gap):
             self.time_inspected += self._overlooked
@@ -113,6 +144,8 @@ class TrackedPolyp:
         self.latest = Spot(frame, detection.centre, detection.radius)
         if frame.is_after(self._earlier[-1].frame.time, self._settings.sighting_every):
             self._earlier.append(self.latest)
+        if frame.is_after(self.gallery[-1].frame.time, self._settings.gallery_every):
+            self.gallery.append(self.latest)
         centrality = min(max(frame.field.depth(detection.centre), 0.01), 0.3)
         merit = detection.score * frame.sharpness * centrality * detection.radius**0.5
         if merit > self._best_merit:
@@ -133,7 +166,7 @@ class TrackedPolyp:
         settings, place = self._settings, self.place
         return (
             place is not None
-            and self.time_in_view >= settings.well_seen
+            and self.is_well_seen
             and not frame.is_after(self.last_seen, settings.bridged_gap)
             and frame.field.depth(place.centre) < settings.away_from_rim
         )

@@ -90,6 +90,8 @@ class Tracker:
         )
 
     def _survives(self, track: Track, frame: FrameFeatures) -> bool:
+        if frame.is_slow and not (track.is_confirmed or track.is_strong):
+            return False  # a weak detection so long ago is no run-up to anything
         # After a blind spell, what stands at its place may be another polyp.
         is_safe = track.is_confirmed and track.followed
         life = self._settings.confirmed_life if is_safe else self._settings.tentative_life
