@@ -111,15 +111,17 @@ def test_an_exported_report_keeps_its_marks_when_it_is_corrected(study):
     assert report_in(study / "export/demo")["marks"][:-1] == report_in(study / "out/demo")["marks"] != []
 
 
-def test_a_report_without_its_journal_keeps_an_estimate_and_each_model(study):
+def test_a_report_without_its_journal_keeps_its_estimate_models_and_merges(study):
     folder = study / "out/demo"
     (folder / "events.jsonl").unlink()
     report = report_in(folder) | {"withdrawal_estimated_from": 2.0}
     report["models"].append(report["model"] | {"name": "another", "from": 4.0})
+    report["merged_findings"] = [report["findings"].pop() | {"merged_into": 1}]
     (folder / "report.json").write_text(json.dumps(report))
     dismiss_first(folder)
-    for key in ("withdrawal_from", "withdrawal_estimated_from", "models"):
+    for key in ("withdrawal_from", "withdrawal_estimated_from", "models", "merged_findings"):
         assert report_in(folder)[key] == report[key]
+    assert [row["id"] for row in table(study / "out/findings.csv")] == ["1"]
 
 
 def test_corrections_yield_to_a_given_withdrawal_and_stay_with_their_release(study, runtime, monkeypatch):

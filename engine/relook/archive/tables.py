@@ -67,10 +67,12 @@ def update_tables(folder: Path, report: dict[str, Any]) -> None:
         with filelock.FileLock(out / ".lock", timeout=5):  # others may be correcting other recordings
             name, (inputs, findings) = listed["name"], (_read_rows(out / table) for table in TABLES)
             next(row for row in inputs if row["name"] == name).update(_figures(report))
-            corrected = {str(row["id"]): row for row in _finding_rows(name, report)}
-            findings = [corrected.pop(row["id"], row) if row["name"] == name else row for row in findings]
+            # A correction may part or merge findings, so the recording's rows are replaced as a whole.
+            at = next((n for n, row in enumerate(findings) if row["name"] == name), len(findings))
+            findings = [row for row in findings if row["name"] != name]
+            findings[at:at] = _finding_rows(name, report)
             write_csv(out / TABLES[0], INPUT_COLUMNS, inputs)
-            write_csv(out / TABLES[1], FINDING_COLUMNS, [*findings, *corrected.values()])
+            write_csv(out / TABLES[1], FINDING_COLUMNS, findings)
 
 
 def listed_paths(folder: Path) -> list[Path]:

@@ -53,8 +53,8 @@ def _events(folder: Path, report: Json) -> list[Json]:
         ),
         *({"event": "damage", "what": what} for what in source["damage"]),
         *(
-            {"event": "finding", **one, "picture": _picture(of_findings[one["id"]], one["best_frame_at"])}
-            for one in report["findings"]
+            {"event": "finding", **one, "picture": _picture(of_findings.get(one["id"]), one["best_frame_at"])}
+            for one in (*report["findings"], *report.get("merged_findings", ()))
         ),
         *(
             {
