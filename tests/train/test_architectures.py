@@ -12,9 +12,9 @@ from relook_train.architecture import Ablation, Light, PrapNet, PsNet
 from relook_train.check_pictures import check_pictures
 from relook_train.export import export_onnx, export_program
 from relook_train.losses import LOSSES
-from relook_train.module import LOWEST_THRESHOLDS
 from relook_train.networks import Segmenter
 from relook_train.recipe import read_recipe
+from relook_train.thresholds import LOWEST_THRESHOLDS
 from relook_train.trained import Trained, load_trained
 
 PSNET = PsNet(encoder="vit_tiny_patch16_224", size=64, width=8, merge_width=8, mu=4)

@@ -93,7 +93,7 @@ def test_replay_goes_on_through_the_parts(split, runtime, monkeypatch):
     recording.close()
     assert parts_from(split[1]) == tuple(split[1:3])
     with pytest.raises(RelookError, match="no such file"):
-        Recording.open(split[0].parent / "gone/a.mp4", lambda: runtime, Settings())
+        Recording.open(split[0].parent / "gone/a.mp4", lambda: runtime, Settings(), split[0].parent, Disk())
 
 
 def test_joined_parts_are_sought_exactly(split):
