@@ -115,16 +115,6 @@ def test_merged_findings_are_one_but_their_alerts_were_heard():
     assert score.findings[0].duration == 2
 
 
-def test_a_doubtful_finding_is_not_false_and_finds_no_polyp():
-    score = judge(labelled(GLIMPSE), TWICE, doubtful=(1, 2, 3))
-    assert figures("polyps_found findings false_findings doubtful_findings_per_minute", score) == (
-        0,
-        0,
-        0,
-        30,
-    )
-
-
 def test_a_polyp_that_the_labels_show_for_long_was_examined_whatever_the_model_saw():
     score = judge(labelled([[A]] * 60), [{}] * 40 + [{1: A}] * 5 + [{}] * 15, alerts=[(1, 58)])
     assert figures("false_alerts median_delay", score) == (1, 4)

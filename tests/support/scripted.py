@@ -8,7 +8,7 @@ from relook.perception.outlines import Outline
 from relook.scoring.verdicts import VideoScorer
 
 
-def judge(labels, outlined, alerts=(), examined=(), rate=10, size=(160, 120), doubtful=(), merged=None):
+def judge(labels, outlined, alerts=(), examined=(), rate=10, size=(160, 120), merged=None):
     """`outlined` has {finding: mask} for each frame; alerts and examinations are (finding, frame)."""
     merged = merged or {}
     scorer, field, seen = VideoScorer(labels), FieldOfView.whole(*size), {}
@@ -30,8 +30,7 @@ def judge(labels, outlined, alerts=(), examined=(), rate=10, size=(160, 120), do
                 field=field,
                 view="clear",
                 outlines=tuple(Outline(polygon_of(mask), 0.9, finding) for finding, mask in masks.items()),
-                findings=[one for one in findings if one.id not in (*doubtful, *merged)],
-                doubtful_findings=[one for one in findings if one.id in doubtful],
+                findings=[one for one in findings if one.id not in merged],
                 merged_findings=[SimpleNamespace(id=old, merged_into=new) for old, new in merged.items()],
                 alerts=[
                     SimpleNamespace(kind="missed_polyp", finding=finding, raised_at=at / rate)

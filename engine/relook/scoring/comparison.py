@@ -125,7 +125,6 @@ class Comparison:
                         "finding": finding.id,
                         "verdict": finding.verdict,
                         "polyp": finding.polyp,
-                        "doubtful": finding.is_doubtful,
                         "first_seen": _rounded(finding.first_seen),
                         "last_seen": _rounded(finding.last_seen),
                         "seconds_outlined": finding.duration,

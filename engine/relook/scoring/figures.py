@@ -30,7 +30,6 @@ RATIOS = {
     "findings_per_polyp": Ratio("findings_on_polyps", "polyps_found", False),
     "false_findings_per_minute": Ratio("false_findings", "labelled_minutes", False),
     "false_alerts_per_minute": Ratio("false_alerts", "alert_minutes", False),
-    "doubtful_findings_per_minute": Ratio("doubtful_findings", "minutes", False),
 }
 BY_DURATION = (
     "polyps_found",
@@ -44,7 +43,7 @@ BY_DURATION = (
 
 def count(video: VideoScore, least_duration: float = 0.0) -> dict[str, float]:
     """What adds up over videos. Findings shorter than `least_duration` are left out, with their alerts."""
-    findings = [one for one in video.findings if not one.is_doubtful and one.duration >= least_duration]
+    findings = [one for one in video.findings if one.duration >= least_duration]
     alerts = [alert for alert in video.alerts if alert.duration >= least_duration]
     found = len({finding.polyp for finding in findings if finding.polyp})
     unknown = sum(finding.verdict is Verdict.UNKNOWN for finding in findings)
@@ -69,7 +68,6 @@ def count(video: VideoScore, least_duration: float = 0.0) -> dict[str, float]:
         "false_findings": sum(finding.verdict is Verdict.NO_POLYP for finding in findings),
         "repeated_findings": sum(finding.polyp is not None for finding in findings) - found,
         "unjudged_findings": unknown,
-        "doubtful_findings": sum(finding.is_doubtful for finding in video.findings),
         "alerts": len(alerts),
         "false_alerts": sum(alert.is_false for alert in alerts),
         "unjudged_alerts": sum(alert.verdict is Verdict.UNKNOWN for alert in alerts),

@@ -22,10 +22,9 @@ FINDING_GROUPS = {
     Verdict.RIGHT: "Right findings with a false alert",
     Verdict.UNKNOWN: "Findings that no label covers",
 }
-MISSED, PARTLY, DOUBTFUL = (
+MISSED, PARTLY = (
     "Missed polyps",
     "Polyps found, in a frame where they were missed",
-    "Doubtful findings",
 )
 FALSE_ALERTS = {
     Verdict.NO_POLYP: "on no polyp",
@@ -67,9 +66,7 @@ def render_page(comparison: Comparison) -> str:
 
 
 def _gallery(model: ModelScores) -> dict[str, list[Card]]:
-    groups: dict[str, list[Card]] = {
-        name: [] for name in (MISSED, *FINDING_GROUPS.values(), DOUBTFUL, PARTLY)
-    }
+    groups: dict[str, list[Card]] = {name: [] for name in (MISSED, *FINDING_GROUPS.values(), PARTLY)}
     for card in _cards(model):
         groups[card.group].append(card)
     return {name: cards for name, cards in groups.items() if cards}
@@ -96,7 +93,7 @@ def _cards(model: ModelScores) -> Iterator[Card]:
             if finding.picture:
                 on = f", on polyp {finding.polyp}" if finding.polyp else ""
                 yield Card(
-                    group=DOUBTFUL if finding.is_doubtful else FINDING_GROUPS[finding.verdict],
+                    group=FINDING_GROUPS[finding.verdict],
                     video=name,
                     text=f"Finding {finding.id}: {finding.duration:.1f} s{on}",
                     picture=finding.picture,

@@ -22,11 +22,7 @@ SEEK_BEYOND = 5.0  # seconds; a nearer frame is reached sooner by decoding on
 def add_pictures(score: VideoScore, video: Video, labels: VideoLabels) -> None:
     """Give a picture to each polyp that was missed in some frame, and to each finding that went wrong."""
     alerted = {alert.finding for alert in score.alerts if alert.is_false}
-    findings = [
-        one
-        for one in score.findings
-        if one.verdict is not Verdict.RIGHT or one.id in alerted or one.is_doubtful
-    ]
+    findings = [one for one in score.findings if one.verdict is not Verdict.RIGHT or one.id in alerted]
     subjects: list[PolypResult | FindingResult] = [*score.polyps, *findings]
     shots = sorted(((one.shot, one) for one in subjects if one.shot), key=lambda pair: pair[0].time)
     frames: Iterator[Frame] = iter(())

@@ -73,7 +73,6 @@ class FindingResult:
     first_seen: float
     last_seen: float
     duration: float  # seconds outlined
-    is_doubtful: bool
     shot: Shot | None  # where it scored highest, in a labelled frame if it has one
     verdict: Verdict = Verdict.UNKNOWN
     polyp: int | None = None

@@ -146,7 +146,7 @@ class VideoScorer:
             for outline in shot.outlines:
                 shots[self._final_id(outline.finding or 0)][shot.index] = outline.score
         findings: dict[int, FindingResult] = {}
-        for finding in (*last.findings, *getattr(last, "doubtful_findings", ())):
+        for finding in last.findings:
             scores = shots[finding.id]
             best = max(scores, key=lambda index: (index in self._matches, scores[index]), default=None)
             findings[finding.id] = FindingResult(
@@ -154,7 +154,6 @@ class VideoScorer:
                 first_seen=finding.first_seen,
                 last_seen=finding.last_seen,
                 duration=round(sum(durations[index] for index in scores), 3),
-                is_doubtful=len(findings) >= len(last.findings),
                 shot=None if best is None else self._shot_of(finding.id, self._shots[best]),
             )
         return findings
@@ -184,14 +183,14 @@ class VideoScorer:
                 finding.shot and finding.shot.index in self._matches
             ):
                 finding.verdict = Verdict.NO_POLYP
-            elif not finding.is_doubtful and self._labels.counts.polyps is not None:
+            elif self._labels.counts.polyps is not None:
                 polyp, finding.verdict = next(unlabelled, None), Verdict.TOO_MANY
             if polyp:
                 finding.polyp, finding.verdict = (
                     polyp.number,
                     Verdict.REPEAT if polyp.findings else Verdict.RIGHT,
                 )
-                polyp.findings += [] if finding.is_doubtful else [finding.id]
+                polyp.findings.append(finding.id)
                 polyp.examined_at = min(polyp.examined_at, examined_at.get(finding.id, math.inf))
 
     def _judge_alerts(

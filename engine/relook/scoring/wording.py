@@ -55,7 +55,6 @@ ROWS = (
     Row("Findings too many", "findings_too_many", "d", "of {findings}"),
     FALSE_FINDINGS,
     FALSE_ALERTS._replace(counts="{false_alerts} of {alerts}"),
-    Row("Doubtful findings a minute", "doubtful_findings_per_minute", ".2f", "{doubtful_findings} in all"),
 )
 
 
