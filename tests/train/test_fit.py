@@ -19,6 +19,7 @@ from relook.images import read_image, write_image
 from relook.inference.model import shipped_models
 from relook.perception.outlines import fill_outlines
 from relook_assets import DEMO_CLIP
+from relook_train.architecture import read_architecture
 from relook_train.data.clips import clip_samples
 from relook_train.data.datasets import ImageCache, TrainingEpoch
 from relook_train.data.sets import find_samples
@@ -160,7 +161,7 @@ def test_masked_clips_train_too_and_a_long_one_counts_for_no_more(tmp_path, demo
     samples = clip_samples(tmp_path, unpack_to=tmp_path / ".frames")
     errors = [[cv2.absdiff(one.read()[0], frame).mean() for frame in demo_frames[:3]] for one in samples]
     assert np.argmin(errors, 1).tolist() == [0, 1, 2]
-    recipe = read_recipe("fast").model_copy(update={"frames_per_clip": 2})
+    recipe = read_recipe("accurate").model_copy(update={"frames_per_clip": 2})
     epoch = TrainingEpoch(ImageCache(samples, 64), recipe, epoch=0)
     assert len(epoch) == 2 * recipe.views.repeats and set(epoch.order) == {0, 1, 2}
 
@@ -176,8 +177,8 @@ def test_a_blended_view_is_left_to_the_teacher():
 
 
 def test_a_shipped_model_can_be_trained_further_with_a_teacher(data, tmp_path):
-    views = Augmentation(mixup=0.25)
-    recipe = read_recipe("fast").model_copy(update={"epochs": 1, "batch_size": 8, "views": views})
+    taught = {"distillation": 1.0, "views": Augmentation(mixup=0.25), "closing": Closing()}
+    recipe = read_recipe("fast").model_copy(update={"epochs": 1, "batch_size": 8} | taught)
     tuned = load_trained(str(fit(recipe, data, tmp_path, init="fast", teacher="fast")))
     shipped = load_trained("fast")
     before, after = (trained.network.decoder.rough.weight.flatten() for trained in (shipped, tuned))
@@ -225,6 +226,11 @@ def test_built_in_recipes_are_valid(path):
     assert read_recipe(path.stem).name == path.stem
 
 
+@pytest.mark.parametrize("name", shipped_models())
+def test_a_shipped_model_can_start_its_own_recipe(name):
+    assert read_architecture(load_model(name).architecture) == read_recipe(name).architecture
+
+
 def test_a_recipe_may_come_from_windows_and_a_misspelt_key_is_named(tmp_path):
     path = tmp_path / "mine.toml"
     path.write_bytes(RECIPE.replace("\n", "\r\n").encode("utf-8-sig"))
@@ -244,10 +250,9 @@ def test_a_model_from_before_architectures_had_kinds_loads_back(tmp_path):
 
 
 def test_schedules_have_the_stated_rates():
-    paper, closing = read_recipe("psnet"), Closing(epochs=12, restart=0.25)
-    fast = read_recipe("fast").model_copy(update={"epochs": 72, "closing": closing})
+    paper, fast = read_recipe("psnet"), read_recipe("fast")
     shares = np.vectorize(rate_schedule(paper, 400_000))
     assert 4e-4 * shares([0, 20_000, 210_000]) == pytest.approx([2.1052e-5, 4e-4, 4e-4 * 0.5**0.98], rel=0.01)
     shares = np.vectorize(rate_schedule(fast, 7200))
-    assert shares([5999, 6040, 7199]) == pytest.approx([0, fast.closing.restart, 0], abs=0.01)
+    assert shares([5999, 6030, 7199]) == pytest.approx([0, fast.closing.restart, 0], abs=0.01)
     assert (fast.views_in(59), fast.views_in(60)) == (fast.views, fast.closing.views)
