@@ -70,7 +70,7 @@ class VideoScorer:
         steps = np.append(steps, np.median(steps) if len(steps) else 0.04)
         durations = dict(zip(self._times, steps.tolist(), strict=True))
 
-        self._merged_into = {one.id: one.merged_into for one in self._last.merged_findings}
+        self._merged_into = {one.id: one.merged_into for one in self._last.merged_findings if one.merged_into}
         with_polyp = [match for match in self._matches.values() if match.sightings]
         sightings = [sighting for match in with_polyp for sighting in match.sightings]
         if sightings and count == 0:
