@@ -45,6 +45,7 @@ class TrackingSettings:
     close_up: float = 0.35  # spans of radius from which a polyp fills the view
     close_up_lasts: float = 3.0  # seconds after that, in which any large outline is that polyp
     close_up_unfollowed: float = 4.0  # times faster that those seconds pass while the motion is lost
+    embeddings: int = 32  # the latest that are kept of a polyp
     gallery_every: float = 1.5  # seconds between the views that are kept for merging
     sighting_every: float = 0.2  # seconds between the views that are kept of it
 
@@ -69,6 +70,10 @@ class ReidentificationSettings:
     just_left: float = 2.0  # seconds within which its last place on the screen still counts as its place
     touching: float = 0.04  # spans between two outlines up to which they are pieces of one polyp
     large: float = 0.2  # spans of radius; a smaller outline in a close-up may be another polyp
+    # Cosines of embeddings. Of pairs of different polyps, about one in 100 reaches 0.8, and one in 300 0.85.
+    same_look: float = 0.8  # from which two views in a row are that polyp
+    same_at_a_glance: float = 0.85  # from which one view is
+    other_look: float = 0.45  # below which neither correlation nor a lost track says that it is
     merge_every: float = 0.4  # seconds between tries to match a polyp in view with earlier findings
     merge_candidates: int = 3  # the latest findings that it is tried against
     merge_within: float = 60.0  # seconds since they were seen

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from flights import THRESHOLD, FlatWall, Leg, frames, new_procedure
@@ -15,14 +16,14 @@ AWAY = [Leg(0.3, 2), Leg(2, 2)]
 
 
 class ChangedWall(FlatWall):
-    """Nothing is recognised before `until`. From then on the wall is, if `has_detail`, and so is the look."""
+    """Nothing is recognised before `until`. Until then, all spots are as alike as `likeness`."""
 
-    def __init__(self, until, has_detail=True, likeness=0.0):
-        self.until, self.has_detail, self.likeness = until, has_detail, likeness
+    def __init__(self, until, likeness=0.0):
+        self.until, self.likeness = until, likeness
 
     def answer(self, request):
         if isinstance(request, WallMatch):
-            return super().answer(request) if self.has_detail and request.later.time >= self.until else None
+            return super().answer(request) if request.later.time >= self.until else None
         is_known = max(request.first.frame.time, request.second.frame.time) >= self.until
         return super().answer(request) if is_known else self.likeness
 
@@ -114,7 +115,7 @@ def test_a_slow_source_raises_no_alert_for_one_strong_frame_after_a_weak_one():
 TWICE = [Leg(4), Leg(3, view=BLIND, score=0), Leg(1), Leg(2.5, view=BLIND, score=0), Leg(2)]
 
 
-def seen_again(**how):
+def seen_again():
     """The second finding has its alert, and is then in view again when the first is recognised."""
 
     class Wall(ChangedWall):
@@ -122,7 +123,7 @@ def seen_again(**how):
             is_recent = not isinstance(request, WallMatch) and request.second.frame.time > 6
             return 1.0 if is_recent else super().answer(request)
 
-    return run(frames(TWICE, [0]), Wall(until=11.2, **how))
+    return run(frames(TWICE, [0]), Wall(until=11.2))
 
 
 def test_later_evidence_merges_two_findings_and_withdraws_the_alert():
@@ -133,9 +134,38 @@ def test_later_evidence_merges_two_findings_and_withdraws_the_alert():
     assert state.findings[0].last_seen > 12
 
 
+def with_looks(features, angle_at):
+    """Each detection's embedding is a unit vector at the angle for its time."""
+    for frame in features:
+        angle = angle_at(frame.time)
+        is_due = frame.detections and frame.index % 10 == 0
+        yield replace(frame, embeddings=(np.array([np.cos(angle), np.sin(angle)]),) if is_due else ())
+
+
+@pytest.mark.parametrize(("cosine", "is_same"), [(0.82, True), (0.7, False)])
+def test_a_polyp_is_known_again_by_its_embedding_where_the_wall_is_not(cosine, is_same):
+    features = frames([Leg(4), Leg(3, view=BLIND, score=0), Leg(1.5), *AWAY], [0])
+    procedure = run(with_looks(features, lambda time: np.arccos(cosine) * (time > 4)), ChangedWall(until=99))
+    assert outcome(procedure) == ((["examined"], []) if is_same else (["examined", "missed"], [2]))
+
+
 def test_appearance_alone_withdraws_no_alert():
-    state = seen_again(has_detail=False).state
-    assert not state.merged_findings and state.alerts[0].is_open
+    def angle_at(time):
+        return 0 if time < 4 else 1 if time < 11.2 else 0.1
+
+    class Wall(FlatWall):
+        def answer(self, request):
+            return None if isinstance(request, WallMatch) else float(request.second.frame.time > 6)
+
+    state = run(with_looks(frames(TWICE, [0]), angle_at), Wall()).state
+    assert len(state.findings) == 2 and state.findings[1].last_seen > 12 and state.alerts[0].is_open
+
+
+@pytest.mark.parametrize(("angle", "is_same"), [(0.5, True), (1.4, False)])
+def test_another_polyp_at_the_same_spot_after_a_jerk_does_not_inherit_the_examination(angle, is_same):
+    features = (replace(f, motion=None) if f.index == 123 else f for f in frames([Leg(5.5), *AWAY], [0]))
+    procedure = run(with_looks(features, lambda time: angle * (time > 4.1)), ChangedWall(until=99))
+    assert outcome(procedure) == ((["examined"], []) if is_same else (["examined", "missed"], [2]))
 
 
 def test_reopening_a_merged_finding_undoes_the_merge_and_can_itself_be_undone():
@@ -155,5 +185,5 @@ def test_polyps_seen_apart_in_one_frame_never_merge():
 
     legs = [Leg(1), Leg(0.3, -0.4), Leg(4, -0.4)]
     features = (replace(f, motion=None) if f.time > 2 else f for f in frames(legs, [-0.2, 0.3]))
-    state = run(features, AllAlike()).state
+    state = run(with_looks(features, lambda time: 0), AllAlike()).state
     assert len(state.findings) == 2 and not state.merged_findings

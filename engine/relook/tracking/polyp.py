@@ -4,6 +4,7 @@ import enum
 from collections import deque
 from collections.abc import Iterable, Iterator
 
+from relook.arrays import Floats
 from relook.perception.features import FrameFeatures
 from relook.perception.requests import Pictures, Similarity, Spot, WallMatch
 from relook.perception.view import View
@@ -30,6 +31,8 @@ class TrackedPolyp:
         seen_with: The ids of the polyps that were seen apart from it in one frame.
         latest: Its last clear view.
         gallery: A few clear views from further back, to know it by when it was seen from another side.
+        embeddings: Its latest appearances, oldest first.
+        unfollowed_since: When the motion was first lost since the last of those, if it was.
         thumbnail: Its best frame, in which `best_outline` is its outline.
         time_in_view: Seconds for which it was detected.
         time_inspected: Seconds for which it was in clear view, away from the rim.
@@ -49,6 +52,8 @@ class TrackedPolyp:
         self.first_seen, self.last_seen = track.first_seen, frame.time
         self.place: Place | None = Place(track.outline.centre, track.outline.radius)
         self.close_up_for = 0.0
+        self.embeddings: deque[Floats] = deque(maxlen=settings.embeddings)
+        self.unfollowed_since: float | None = None
         self.seen_with: set[int] = set()
         self.latest = self._best = Spot(frame, track.outline.centre, track.outline.radius)
         self._earlier = deque([self.latest], 2)
@@ -69,6 +74,12 @@ class TrackedPolyp:
         """Whether it was outlined for longer than most false findings are."""
         return self.time_in_view >= self._settings.well_seen
 
+    def resemblance(self, embedding: Floats | None) -> float | None:
+        """The cosine similarity of an embedding to the nearest of its own; None without both."""
+        if embedding is None or not self.embeddings:
+            return None
+        return max(float(own @ embedding) for own in self.embeddings)
+
     def adopt(self, track: Track, frame: FrameFeatures) -> None:
         """Take on a newly confirmed track, and the time that confirming it took."""
         track.finding = self.id
@@ -82,6 +93,7 @@ class TrackedPolyp:
         self.time_inspected += other.time_inspected
         self.was_frozen_on |= other.was_frozen_on
         self.seen_with |= other.seen_with
+        self.embeddings.extend(other.embeddings)
         if other.last_seen > self.last_seen:
             self.last_seen, self.place, self.exit = other.last_seen, other.place, other.exit
             self._radius, self._overlooked, self._hidden = other._radius, other._overlooked, other._hidden
@@ -91,6 +103,8 @@ class TrackedPolyp:
     def follow(self, frame: FrameFeatures) -> None:
         """Move its place with the camera. Call with every frame, before `update`."""
         self.place = self.place and self.place.followed(frame, self._settings)
+        if frame.motion is None and self.unfollowed_since is None:
+            self.unfollowed_since = frame.time
         # So close, glints lead the motion astray, and only its loss says that the scope may have gone.
         spent = frame.gap * (1 if frame.motion else self._settings.close_up_unfollowed)
         is_blind = frame.view in (View.WALL_CONTACT, View.NO_PICTURE)
@@ -141,6 +155,9 @@ class TrackedPolyp:
         self.last_seen, self._overlooked, self._hidden, self.exit = frame.time, 0.0, 0.0, None
         if frame.view is not View.CLEAR or not is_whole:
             return
+        if track.is_strong and (embedding := frame.embedding_of(detection)) is not None:
+            self.embeddings.append(embedding)
+            self.unfollowed_since = None
         self.latest = Spot(frame, detection.centre, detection.radius)
         if frame.is_after(self._earlier[-1].frame.time, self._settings.sighting_every):
             self._earlier.append(self.latest)

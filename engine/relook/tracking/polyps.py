@@ -37,7 +37,7 @@ class PolypTracker:
         self.polyps: list[TrackedPolyp] = []  # the latest to be given a track comes first
         self.tracker = Tracker(threshold, rules.tracking)
         self._reidentifier = Reidentifier(pictures, rules.reidentification, is_examined)
-        self._merged_at = 0.0
+        self._is_examined, self._merged_at = is_examined, 0.0
         self._pictures, self._rules, self._ids, self._is_alerted = (
             pictures,
             rules,
@@ -53,7 +53,9 @@ class PolypTracker:
     def update(self, frame: FrameFeatures) -> None:
         """Take the frame's detections."""
         largest: dict[int, Track] = {}
-        detected = (track for track in self.tracker.update(frame) if track.last_seen == frame.time)
+        detected = [track for track in self.tracker.update(frame) if track.last_seen == frame.time]
+        for track in detected if frame.embeddings else ():
+            self._release_if_strayed(track, frame)
         for track in sorted(detected, key=lambda track: (track.finding is None, -track.outline.radius)):
             if track.finding is None and (polyp := self._polyp_for(track, largest, frame)):
                 polyp.adopt(track, frame)
@@ -81,12 +83,15 @@ class PolypTracker:
                 and seen.id not in other.seen_with
             ]
             for other in candidates[: settings.merge_candidates]:
-                is_alerted = self._is_alerted(seen.id) or self._is_alerted(other.id)
+                earlier, later = sorted((seen, other), key=lambda polyp: polyp.id)
                 # Appearance alone never closes an alert.
-                if self._reidentifier.is_at_same_wall(seen, other) or (
-                    not is_alerted and self._reidentifier.looks_same(seen, other)
-                ):
-                    yield (seen, other) if seen.id < other.id else (other, seen)
+                closes_alert = self._is_alerted(later.id) or (
+                    self._is_alerted(earlier.id) and self._is_examined(later.id)
+                )
+                if (
+                    not closes_alert and self._reidentifier.looks_same(seen, other)
+                ) or self._reidentifier.is_at_same_wall(seen, other):
+                    yield earlier, later
                     break
 
     def merge(self, earlier: TrackedPolyp, later: TrackedPolyp) -> None:
@@ -96,6 +101,15 @@ class PolypTracker:
         for track in self.tracker.tracks:
             if track.finding == later.id:
                 track.finding = earlier.id
+
+    def _release_if_strayed(self, track: Track, frame: FrameFeatures) -> None:
+        """Have a track identified anew, so that another polyp at the same spot inherits nothing."""
+        for polyp in self.polyps:
+            if polyp.id == track.finding and self._reidentifier.has_strayed(track, polyp, frame):
+                track.finding, track.undecided_since = None, None
+                track.first_seen = max(track.first_seen, polyp.unfollowed_since or 0.0)
+                track.seen_for = min(track.seen_for, frame.time - track.first_seen)
+                polyp.place = None
 
     def _apart_from(self, track: Track, in_view: dict[int, Track], frame: FrameFeatures) -> Iterator[int]:
         """A weak detection is no proof of a second polyp: it may be a track that has strayed."""

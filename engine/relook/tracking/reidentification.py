@@ -10,8 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from relook.arrays import Floats
+from relook.perception.features import FrameFeatures
 from relook.perception.outlines import Outline
 from relook.perception.requests import Pictures, Similarity, Spot
+from relook.perception.view import View
 from relook.thresholds import ReidentificationSettings
 from relook.timing import INSTANT
 from relook.tracking.place import Place
@@ -71,9 +74,9 @@ class Reidentifier:
             if not is_outlined and self._lies_on(polyp, here) and self.is_examined(polyp.id):
                 return polyp  # a closer view of it, or its stalk or wound
 
+        embedding = frame.embedding_of(outline)
         margins = {
-            polyp: max(self.pictures.answer(Similarity(here, then)) for then in polyp.sightings)
-            - self._similarity_needed(polyp, here)
+            polyp: self._margin(polyp, here, embedding)
             for polyp in unplaced
             if not frame.is_after(polyp.last_seen, settings.similarity_lasts)
         }
@@ -100,10 +103,25 @@ class Reidentifier:
         here, settings = seen.latest, self.settings
         if here.frame.is_after(other.last_seen, settings.similarity_lasts) or _is_apart(other.place, here):
             return False
-        views = dict.fromkeys((*other.sightings, *other.gallery))
-        return any(
-            self.pictures.answer(Similarity(here, then)) >= settings.similarity_anywhere for then in views
-        )
+        latest = [other.resemblance(embedding) or 0.0 for embedding in list(seen.embeddings)[-2:]]
+        return len(latest) == 2 and min(latest) >= settings.same_look
+
+    def has_strayed(self, track: Track, polyp: TrackedPolyp, frame: FrameFeatures) -> bool:
+        """Whether a track has come out of lost motion on something that looks quite unlike its polyp."""
+        if polyp.unfollowed_since is None or not track.is_strong or frame.view is not View.CLEAR:
+            return False
+        resemblance = polyp.resemblance(frame.embedding_of(track.outline))
+        return resemblance is not None and resemblance < self.settings.other_look
+
+    def _margin(self, polyp: TrackedPolyp, here: Spot, embedding: Floats | None) -> float:
+        """By how much a spot's appearance is enough for this polyp; negative where it falls short."""
+        resemblance = polyp.resemblance(embedding)
+        if resemblance is not None and resemblance < self.settings.other_look:
+            return -math.inf
+        if resemblance is not None and resemblance >= self.settings.same_at_a_glance:
+            return resemblance
+        similarity = max(self.pictures.answer(Similarity(here, then)) for then in polyp.sightings)
+        return similarity - self._similarity_needed(polyp, here)
 
     def _lies_on(self, polyp: TrackedPolyp, here: Spot) -> bool:
         """Whether a spot is large in a polyp's close-up, or is centred surely within its place."""
