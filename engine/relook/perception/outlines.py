@@ -26,26 +26,31 @@ class Outline:
 
     @cached_property
     def box(self) -> tuple[float, float, float, float]:
+        """The bounding box: left, top, right and bottom."""
         (left, top), (right, bottom) = self.points.min(0).tolist(), self.points.max(0).tolist()
         return left, top, right, bottom
 
     @property
     def centre(self) -> complex:
+        """The box's centre, as x + iy."""
         left, top, right, bottom = self.box
         return complex(left + right, top + bottom) / 2
 
     @property
     def radius(self) -> float:
+        """Half the side of a square with the box's area, and at least a pixel."""
         left, top, right, bottom = self.box
         return max(math.sqrt((right - left) * (bottom - top)) / 2, 1)
 
 
 def to_logit(probability: float) -> float:
+    """The log-odds, kept finite at 0 and 1."""
     probability = min(max(probability, 1e-9), 1 - 1e-9)
     return math.log(probability / (1 - probability))
 
 
 def to_probability(logit: float) -> float:
+    """The sigmoid, in a form that cannot overflow."""
     return 0.5 + math.tanh(logit / 2) / 2
 
 
