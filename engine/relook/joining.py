@@ -18,7 +18,8 @@ from relook.arrays import Image
 from relook.errors import RelookError
 from relook.perception.detail import SIDE, Detail
 from relook.perception.field import FieldOfView, find_field
-from relook.perception.view import View, judge_view
+from relook.perception.scene_tracker import view_of
+from relook.perception.view import View
 from relook.video.frame import Frame
 from relook.video.frame_names import time_of_day
 from relook.video.joined import last_frames
@@ -120,14 +121,14 @@ def _picture_continues(earlier: Path, later: Path) -> bool:
             return False
         field = find_field(first.rgb())
         head = [_detail(frame, field) for frame in (first, *frames)]
-    if not _shows_wall(head[0]):  # as most procedures begin, so the other file is spared
+    if not _shows_wall(head[0], field):  # as most procedures begin, so the other file is spared
         return False
     with open_video(earlier) as video:
         ending = deque(last_frames(video, SETTINGS.window), maxlen=round(SETTINGS.window * video.rate) + 1)
     if not ending or (ending[-1].width, ending[-1].height) != (first.width, first.height):
         return False
     tail = [_detail(frame, field) for frame in ending]
-    return _shows_wall(tail[-1]) and (
+    return _shows_wall(tail[-1], field) and (
         _holds_steady(tail, head) or _correlation(tail, head) >= SETTINGS.min_correlation
     )
 
@@ -136,8 +137,8 @@ def _detail(frame: Frame, field: FieldOfView) -> Detail:
     return Detail.of(frame.part(field.box, SIDE, SIDE), field)
 
 
-def _shows_wall(detail: Detail) -> bool:
-    return judge_view(detail).view in (View.CLEAR, View.BLURRED)
+def _shows_wall(detail: Detail, field: FieldOfView) -> bool:
+    return view_of(field.blank_outside(detail.colour)) in (View.CLEAR, View.BLURRED, View.FOULED)
 
 
 def _holds_steady(tail: list[Detail], head: list[Detail]) -> bool:

@@ -29,7 +29,7 @@ from relook.tracking.tracks import keep_threshold
 from relook.video.base import Video
 from relook.video.frame import Frame
 
-FORMAT = 1  # raise it when perception changes, so that older files are refused
+FORMAT = 2  # raise it when perception changes, so that older files are refused
 _ARRAY, _COMPLEX = 1, 2  # MessagePack extension codes
 
 

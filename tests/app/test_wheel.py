@@ -17,5 +17,5 @@ def test_the_readmes_example_runs(tmp_path):
     assert len(example.strip().splitlines()) <= 5 and len(printed.splitlines()) > 100
 
 
-def test_the_assets_stay_under_55_mb():
-    assert sum(path.stat().st_size for path in FOLDER.rglob("*")) < 55e6
+def test_the_assets_stay_under_60_mb():
+    assert sum(path.stat().st_size for path in FOLDER.rglob("*")) < 60e6

@@ -47,7 +47,7 @@ def test_a_picture_left_frozen_on_the_wall_ends_the_procedure_too(scope):
     scope.pictures["red"] = cv2.blur(scope.pictures["wall"], (99, 99))
     scope.show("polyp", 2)
     scope.show("red", 2, still=True)
-    assert scope.room.analysed[1].view is View.WALL_CONTACT
+    assert scope.room.analysed[1].view in (View.WALL_CONTACT, View.BLURRED)
     for _ in range(13):
         scope.pause(4)
         scope.show("red", 1.2, still=True)

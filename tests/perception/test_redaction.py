@@ -46,7 +46,8 @@ def test_dark_text_on_a_patterned_panel_is_covered(tissue):
 
 def test_a_line_stays_covered_while_glare_passes_behind_it_but_not_for_ever(tissue):
     redactor, (plain, ink) = Redactor(), lettered(tissue)
-    faint = lettered(np.maximum(tissue, (255, 254, 254)).astype(np.uint8))[0]
+    glare = cv2.ellipse(tissue.copy(), (290, 292), (230, 60), 0, 0, 360, (255, 254, 254), -1)
+    faint = lettered(glare)[0]
     assert not find_lettering(faint)
     for time in range(3):
         redactor.tissue_only(plain, time)

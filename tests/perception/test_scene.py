@@ -19,15 +19,25 @@ def estimate(tool=None, **views):
 
 
 @pytest.mark.parametrize(
-    ("views", "judged"),
+    ("views", "judged", "starts_a_finding"),
     [
-        ({"clear": 0.4, "blurred": 0.6}, "clear"),
-        ({"clear": 0.1, "blurred": 0.3, "wall_contact": 0.4, "fouled": 0.2}, "wall_contact"),
-        ({"clear": 0.6, "outside": 0.4}, "outside"),
+        ({"clear": 0.9, "blurred": 0.1}, "clear", True),
+        ({"clear": 0.3, "blurred": 0.7}, "blurred", True),
+        ({"clear": 0.01, "blurred": 0.3, "wall_contact": 0.49, "fouled": 0.2}, "wall_contact", False),
+        ({"clear": 0.2, "outside": 0.8}, "outside", False),
     ],
 )
-def test_doubt_hides_no_polyp_and_stores_no_room(views, judged):
+def test_doubt_hides_no_polyp(views, judged, starts_a_finding):
     assert estimate(**views).view(SceneSettings()) == judged
+    assert estimate(**views).may_be_clear(SceneSettings()) == starts_a_finding
+
+
+def test_an_outlined_polyp_decides_a_borderline_view():
+    scene = estimate(clear=0.6, wall_contact=0.4)
+    assert [scene.view(SceneSettings(), has_polyp) for has_polyp in (False, True)] == [
+        "wall_contact",
+        "clear",
+    ]
 
 
 def test_the_lumen_may_lie_outside_the_picture():

@@ -12,7 +12,7 @@ from relook_app.window.sounds import Chimes
 from relook_assets import MISSED_SOUND
 
 ASIDE = -0.4 - 0.4j
-INSERTION = [Leg(2), Leg(5, caecum=0.95), Leg(4)]
+INSERTION = [Leg(2), Leg(5, caecum=0.99), Leg(4)]
 METHOD = Method(
     model=dict.fromkeys(("name", "digest", "runtime", "precision"), "x"),
     settings={"sensitivity": "normal", "examined_after": 3},

@@ -62,7 +62,11 @@ def test_a_scene_model_is_trained_exported_and_evaluated(data, tmp_path, relook_
         relook_train("evaluate", "--data", data, "--model", tmp_path / "model.onnx", "--json").stdout
     )
     assert figures["photographs: judged clear"]["count"] == 200
-    assert figures["caecum: noticed"]["count"] == figures["view: polyp stills judged clear"]["count"] == 4
+    assert (
+        figures["caecum: noticed"]["count"]
+        == figures["view: polyp stills that can start a finding"]["count"]
+        == 4
+    )
 
 
 def test_the_built_in_network_fits_in_six_megabytes():

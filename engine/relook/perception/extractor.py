@@ -12,7 +12,9 @@ from relook.perception.field import FieldOfView
 from relook.perception.field_tracker import FieldTracker
 from relook.perception.motion import MotionEstimator
 from relook.perception.outlines import Outline, find_outlines
-from relook.perception.view import FreezeDetector, View, judge_view
+from relook.perception.scene import SceneSettings
+from relook.perception.scene_tracker import SceneTracker
+from relook.perception.view import FreezeDetector, View, sharpness
 from relook.timing import FrameTimer
 from relook.video.frame import Frame
 
@@ -45,7 +47,7 @@ class FeatureExtractor:
     def __init__(self, runtime: Runtime, min_score: float) -> None:
         self.runtime, self.min_score = runtime, min_score
         self._fields, self._motion, self._freezes = FieldTracker(), MotionEstimator(), FreezeDetector()
-        self._timer, self._frozen_for = FrameTimer(), 0.0
+        self._scenes, self._timer, self._frozen_for = SceneTracker(), FrameTimer(), 0.0
 
     def preprocess(self, frame: Frame) -> Preprocessed:
         """Find the field of view, and crop and scale it."""
@@ -53,7 +55,7 @@ class FeatureExtractor:
         return Preprocessed(frame, field, network_input(frame, field, self.runtime.model.size))
 
     def infer(self, prepared: Preprocessed) -> Outputs:
-        """Run the networks. Returns their outputs by name."""
+        """Run the segmenter. Returns its outputs by name."""
         return self.runtime.infer_checked(prepared.picture)
 
     def detect(self, prepared: Preprocessed, outputs: Outputs) -> list[Outline]:
@@ -63,15 +65,20 @@ class FeatureExtractor:
     def extract(
         self, prepared: Preprocessed, detections: list[Outline], next_time: float | None = None
     ) -> FrameFeatures:
-        """Add view quality and camera motion. `next_time` is the following frame's, if that is known."""
+        """Add the scene and camera motion. `next_time` is the following frame's, if that is known."""
         frame = prepared.frame
         if self._timer.time is not None and frame.time <= self._timer.time:
             raise RelookError(f"frames must come in order, but {frame.time} s follows {self._timer.time} s")
         timing = self._timer.update(float(frame.time), next_time)
         detail = Detail.of(prepared.picture, prepared.field)
-        (view, sharpness), still = judge_view(detail), self._freezes.update(detail, frame.time)
+        # Weaker detections start no finding at any sensitivity.
+        weakest = min(self.runtime.model.thresholds.values())
+        strong = [detection for detection in detections if detection.score >= weakest]
+        scene = self._scenes.update(prepared.picture, detail, timing.time, has_polyp=bool(strong))
+        view, still = self._scenes.view, self._freezes.update(detail, frame.time)
         # A red-out is as still as a frozen picture, and a freeze would excuse the stretch that it hides.
-        is_frozen = still and view in (View.CLEAR, View.BLURRED)
+        may_be_clear = scene.may_be_clear(SceneSettings())
+        is_frozen = still and may_be_clear and view is not View.WALL_CONTACT
         self._frozen_for = self._frozen_for + timing.step if is_frozen else 0.0
         return FrameFeatures(
             time=timing.time,
@@ -81,11 +88,16 @@ class FeatureExtractor:
             screen=(frame.width, frame.height),
             field=prepared.field,
             view=View.FROZEN if is_frozen else view,
-            sharpness=sharpness,
+            sharpness=sharpness(detail),
             motion=self._motion.update(detail, prepared.field),
             detections=tuple(detections),
             still=still,
             frozen_for=self._frozen_for,
+            scene=scene,
+            scene_age=timing.time - self._scenes.estimated_at,
+            may_be_clear=may_be_clear and not is_frozen,
+            tool=self._scenes.has_tool,
+            embeddings=self._scenes.embed(prepared.picture, prepared.field, strong, timing),
         )
 
     def choose_field(self, box: Shares | None) -> None:

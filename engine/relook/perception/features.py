@@ -30,6 +30,7 @@ class FrameFeatures(FrameTiming):
     frozen_for: float = 0.0  # seconds for which the view has been FROZEN without a break
     scene: SceneEstimate | None = None  # the scene network's latest word
     scene_age: float = 0.0  # seconds since the frame that it is about
+    may_be_clear: bool = False  # even if the view is judged unusable, that is too unsure to hide a polyp
     tool: bool = False  # whether an instrument is in view
     embeddings: tuple[Floats, ...] = ()  # of the first few detections, a few times a second
 

@@ -6,11 +6,11 @@ import cv2
 import numpy as np
 
 from relook.arrays import Image, Shares
-from relook.perception.detail import SIDE, Detail
 from relook.perception.field import FieldOfView, field_shape, grid_size, lit_cells
 from relook.perception.insets import count_upright_edges, find_edges, without_boxes
 from relook.perception.overlays import OverlayTracker
-from relook.perception.view import View, judge_view
+from relook.perception.scene_tracker import scene_runtime, view_of
+from relook.perception.view import View
 from relook.video.frame import Frame
 
 
@@ -147,4 +147,5 @@ class FieldTracker:
 
     def _shows_tissue(self, shape: Image, frame: Frame) -> bool:
         field = FieldOfView.on_screen(shape, *self._screen, insets=self._overlays.insets)
-        return judge_view(Detail.of(frame.part(field.box, SIDE, SIDE), field)).view is not View.NO_PICTURE
+        side = scene_runtime().model.size
+        return view_of(field.without_overlays(frame.part(field.box, side, side))) is not View.NO_PICTURE

@@ -5,6 +5,7 @@ import numpy as np
 from relook.arrays import Box, Image
 from relook.perception.field import FieldOfView, find_field
 from relook.perception.lettering import find_lettering
+from relook.perception.scene_tracker import may_be_stored
 
 BAR = (48, 48, 48)  # plain, so that nobody takes it for tissue
 STANDING_AFTER = 3  # frames in which a line was found at the very same place
@@ -20,6 +21,9 @@ class Redactor:
     def tissue_only(self, picture: Image, time: float = 0.0, field: FieldOfView | None = None) -> Image:
         """A copy with bars over its text, and black on insets and beyond the rim.
 
+        A picture that may be from outside the body is all black. Each is judged for itself, since the
+        analysis does not look at every frame.
+
         Args:
             picture: RGB, as the source shows it.
             time: Seconds into the video.
@@ -34,7 +38,8 @@ class Redactor:
             picture, covered = field.blank_outside(picture), field.blank_outside(covered)
         # The video's field lags a change of layout, and may then take in a panel or a new inset.
         fresh = find_field(picture)
-        fresh.crop(alone)[:] = fresh.blank_outside(fresh.crop(covered))
+        if may_be_stored(fresh.blank_outside(fresh.crop(picture))):
+            fresh.crop(alone)[:] = fresh.blank_outside(fresh.crop(covered))
         return alone
 
     def _lettering(self, picture: Image, time: float) -> set[Box]:

@@ -19,14 +19,32 @@ CROP_SPANS = (0.25, 1.0)  # a crop's smallest and largest side, in spans of the 
 
 @dataclass(frozen=True)
 class SceneSettings:
-    """The probabilities at which the scene network's outputs count."""
+    """The probabilities at which the scene network's outputs count, and how often it runs."""
 
-    unusable: float = 0.7
-    """Of all views but the clear one, together. Lower notices more bad frames, and may hide a polyp."""
-    outside: float = 0.3
-    """Of being outside the body. Lower keeps more pictures of the room out of reports."""
-    tool: float = 0.5
+    unusable: float = 0.2
+    """Of all views but the clear one, together. Lower notices more bad frames, and loses clear ones."""
+    unusable_with_polyp: float = 0.6
+    """Of the same, where the segmenter sees a polyp. A flat one, seen face on, is much like wall contact."""
+    surely_unusable: float = 0.95
+    """Of the same, from which a frame starts no finding. Lower may hide a polyp."""
+    outside: float = 0.5
+    """Of being outside the body. Nothing is outlined there, so lower may hide a polyp."""
+    private: float = 0.05
+    """Of the same, from which a picture is stored black. Lower also blacks out more tissue."""
+    tool: float = 0.6
     """Of a tool. Lower notices more tools, and holds alerts back more often without cause."""
+    tool_stays: float = 0.15
+    """Of a tool that was in view already, so that a thin wire does not flicker."""
+    tool_over: float = 0.8
+    """Seconds over which a tool's probability is averaged."""
+    estimate_every: float = 0.2
+    """Seconds of video between runs. It is shorter than the time for which a bad view hides a polyp."""
+    cut: float = 25.0
+    """The mean change in colour, of 255, at which the network runs at once."""
+    embed_every: float = 0.4
+    """Seconds between the embeddings of detections."""
+    most_embeddings: int = 2
+    """In one frame, each of which costs a run."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,13 +80,17 @@ class SceneEstimate:
             lumen_uncertainty=math.exp(log_uncertainty),
         )
 
-    def view(self, settings: SceneSettings) -> str:
-        """One of `VIEWS`. In doubt between clear and unusable it is clear, so that no polyp is hidden."""
+    def view(self, settings: SceneSettings, has_polyp: bool = False) -> str:
+        """One of `VIEWS`. `has_polyp` says that the segmenter sees one."""
         if self.views["outside"] >= settings.outside:
             return "outside"
-        if 1 - self.views["clear"] < settings.unusable:
+        if 1 - self.views["clear"] < (settings.unusable_with_polyp if has_polyp else settings.unusable):
             return "clear"
         return max(VIEWS[1:-1], key=self.views.__getitem__)
+
+    def may_be_clear(self, settings: SceneSettings) -> bool:
+        """Whether a polyp here can start a finding. In doubt it can, so that none is hidden."""
+        return self.view(settings) != "outside" and 1 - self.views["clear"] < settings.surely_unusable
 
     @property
     def tool(self) -> float:

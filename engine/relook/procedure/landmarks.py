@@ -13,11 +13,11 @@ from relook.timing import INSTANT
 class LandmarkSettings:
     """When the caecum counts as reached, and the preparation as adequate. Times are seconds of video."""
 
-    caecum: float = 0.7  # the probability from which a view shows it
+    caecum: float = 0.95  # the probability from which a view shows it
     caecum_likely_after: float = 1.0  # then the window offers to start the withdrawal
     caecum_offered_for: float = 15.0  # since it was last seen
     caecum_sure_after: float = 3.0  # then a recording's withdrawal starts, as an estimate
-    adequate_preparation: float = 0.5  # the mean probability that counts as adequate
+    adequate_preparation: float = 0.7  # the mean probability that counts as adequate
     preparation_over: float = 3.0  # how far that mean mostly reaches back
 
 

@@ -130,13 +130,14 @@ class Tracker:
         track.seen_for += seconds * detected
         margin = to_logit(track.outline.score) - to_logit(self._threshold)
         track.is_strong = margin >= 0
-        # A polyp often comes into view in a blur, which is evidence; but only a clear frame decides.
-        if detected and margin >= 0 and frame.view in (View.CLEAR, View.BLURRED):
+        # A polyp often comes into view in a blur, which is evidence; but only one that may be clear decides.
+        decides = frame.view is View.CLEAR or frame.may_be_clear
+        if detected and margin >= 0 and (decides or frame.view in (View.BLURRED, View.FOULED)):
             track.evidence += seconds * min(max(margin, settings.margin_range[0]), settings.margin_range[1])
             enough = (
                 track.seen_for >= settings.confirm_after - INSTANT and track.evidence >= settings.min_evidence
             )
-            track.is_confirmed |= (enough or frame.is_slow) and frame.view is View.CLEAR
+            track.is_confirmed |= (enough or frame.is_slow) and decides
         elif not track.is_confirmed:
             track.evidence = max(track.evidence - settings.evidence_decay * frame.step, 0)
             if not track.evidence:  # weak detections count only as the run-up to strong ones

@@ -21,6 +21,7 @@ from relook.inference.model import Model
 from relook.labels.masks import read_mask
 from relook.perception.field import find_field
 from relook.perception.scene import SceneEstimate, SceneSettings
+from relook.procedure.landmarks import LandmarkSettings
 from relook_train.data.sets import find_samples
 from relook_train.scene.annotations import Annotation, annotation_of, find_photographs, frame_annotation
 from relook_train.scene.effects import hide_corner
@@ -28,6 +29,7 @@ from relook_train.scene.painting import unlabelled
 from relook_train.scene.procedural import through_scope
 from relook_train.scene.reidentification import Sighting, match_rates, sight_polyp
 
+LANDMARKS = LandmarkSettings()
 PHOTOGRAPH_CROPS = 200
 Figures = dict[str, list[float]]  # each figure is the mean of its list
 
@@ -102,6 +104,7 @@ def _judge(runtime: Runtime, square: Image, picture: Picture) -> Iterable[tuple[
     known, settings, scene = picture.known, SceneSettings(), _estimate(runtime, square)
     is_clear = scene.view(settings) == "clear"
     yield "view: tissue judged outside", scene.view(settings) == "outside"
+    yield "view: tissue stored black", scene.views["outside"] >= settings.private
     if known.view:
         yield (
             ("view: clear judged clear", is_clear)
@@ -109,20 +112,20 @@ def _judge(runtime: Runtime, square: Image, picture: Picture) -> Iterable[tuple[
             else ("view: unusable noticed", not is_clear)
         )
     if not picture.clip and picture.mask is not None and picture.mask.any():
-        yield "view: polyp stills judged clear", is_clear
+        yield "view: polyp stills that can start a finding", scene.may_be_clear(settings)
     if known.tool is not None:
         yield "tool: noticed" if known.tool else "tool: false", scene.tool >= settings.tool
     if known.caecum is None:
-        yield "caecum: claimed in other sets", scene.caecum >= 0.5
+        yield "caecum: claimed in other sets", scene.caecum >= LANDMARKS.caecum
     else:
         covered = _estimate(runtime, hide_corner(unlabelled(square), mirrored=False).picture)
         yield (
             "caecum: noticed" if known.caecum else "caecum: left colon told apart",
-            (covered.caecum >= 0.5) == known.caecum,
+            (covered.caecum >= LANDMARKS.caecum) == known.caecum,
         )
         if (adequate := known.adequate_preparation) is not None:
             name = "preparation: adequate right" if adequate else "preparation: inadequate right"
-            yield name, (covered.adequate_preparation >= 0.5) == adequate
+            yield name, (covered.adequate_preparation >= LANDMARKS.adequate_preparation) == adequate
     if known.lumen:
         place = np.subtract(scene.lumen, 0.5)
         turned = np.subtract(_estimate(runtime, square.transpose(1, 0, 2)).lumen, 0.5)
@@ -135,11 +138,13 @@ def _judge(runtime: Runtime, square: Image, picture: Picture) -> Iterable[tuple[
 
 
 def _photographs(runtime: Runtime, folders: list[list[Path]]) -> Figures:
-    paths, rng, views = list(chain(*folders)), np.random.default_rng(0), []
+    paths, rng, scenes = list(chain(*folders)), np.random.default_rng(0), []
     for index in range(PHOTOGRAPH_CROPS if paths else 0):
         crop = through_scope(read_image(paths[index % len(paths)]), runtime.model.size, rng, warm=True)
-        views.append(_estimate(runtime, crop.picture & crop.inside[..., None]).view(SceneSettings()))
+        scenes.append(_estimate(runtime, crop.picture & crop.inside[..., None]))
+    settings = SceneSettings()
     return {
-        "photographs: judged clear": [view == "clear" for view in views],
-        "photographs: judged outside": [view == "outside" for view in views],
+        "photographs: judged clear": [scene.view(settings) == "clear" for scene in scenes],
+        "photographs: judged outside": [scene.view(settings) == "outside" for scene in scenes],
+        "photographs: stored as tissue": [scene.views["outside"] < settings.private for scene in scenes],
     }
