@@ -187,6 +187,18 @@ def test_corrections_to_a_plain_video_are_there_next_time(study, app, is_finishe
     again.close()
 
 
+def test_two_windows_on_one_plain_video_lose_no_correction(study, app):
+    first, second = (review_of(study / "demo.mp4", app.runtime) for _ in range(2))
+    app.until(lambda: first.analysis.is_done and second.analysis.is_done)
+    first.review.mark(StatusMark(**DISMISSAL))
+    first.close()
+    second.review.mark(StatusMark(status=Status.DISMISSED, finding=2))
+    second.close()
+    again = review_of(study / "demo.mp4")
+    assert [finding.status for finding in again.review.record.state.findings] == ["dismissed"] * 2
+    again.close()
+
+
 def test_an_unsaved_correction_warns_refuses_one_close_and_can_go_elsewhere(
     app, study, tmp_path, monkeypatch
 ):

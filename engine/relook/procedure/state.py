@@ -22,6 +22,7 @@ class ProcedureState:
         merged_findings: Likewise, those that turned out to be an earlier one. They are not in `findings`.
         alerts: Likewise. One about the wall is listed only if it falls within the withdrawal.
         marks: The marks that hold, by id, oldest first.
+        undone: The ids of the marks that were taken back.
         withdrawal_from: When the withdrawal starts, in seconds.
         is_withdrawal_estimated: Whether that is Relook's own estimate, which any mark overrules.
         stretches_from: Since when unseen stretches were looked for.
@@ -30,6 +31,7 @@ class ProcedureState:
 
     def __init__(self) -> None:
         self.marks: dict[str, Mark] = {}
+        self.undone: set[str] = set()
         self._given = Withdrawal(None, None)
         self._decided: dict[type, dict[int, Any]] = {Finding: {}, Alert: {}}  # as the rules left them
         self._untaken: dict[object, StateEvent] = {}
@@ -47,6 +49,7 @@ class ProcedureState:
             self._given = event
         elif isinstance(event, Undo):
             self.marks.pop(event.mark, None)
+            self.undone.add(event.mark)
         else:
             self.marks[event.id] = event
         self._refold()

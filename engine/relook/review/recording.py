@@ -18,7 +18,7 @@ from relook.report.annotation import AnnotatedVideo
 from relook.report.folder import REPORTS, write_reports
 from relook.review.analysis import BackgroundAnalysis
 from relook.review.cursor import Cursor
-from relook.review.review import Review, write_corrected_reports
+from relook.review.review import Review, adopt_marks, write_corrected_reports
 from relook.settings import Settings
 from relook.storage.journal import EVENTS, RECORDING, REPORT, read_record, unfinished_procedures
 from relook.storage.migration import journal_from_reports
@@ -70,10 +70,15 @@ class Recording:
                 raise RelookError(f"{path}: its withdrawal starts at {start:g} s, after its end")
         key, earlier = fingerprint(path), None
         if journals := sorted(reviews.glob(f"*-{key}*/{EVENTS}"), key=lambda one: one.stat().st_mtime):
-            earlier = read_record(journals[-1].parent), journals[-1].parent
+            earlier, stored = (read_record(journals[-1].parent), journals[-1].parent), None
             is_whole = earlier[0].end and max(len(earlier[0].end.parts), 1) == len(paths)
             if is_whole and not afresh and settings.withdrawal_from is None:
-                return replace(cls._open_stored(earlier[1], disk), path=path, videos=paths)
+                stored = replace(cls._open_stored(earlier[1], disk), path=path, videos=paths)
+            for journal in journals[:-1]:
+                with suppress(RelookError):  # an unreadable old one must not block the latest
+                    adopt_marks(stored.review.record if stored else earlier[0], read_record(journal.parent))
+            if stored:
+                return stored
         record, analysis = Record(), BackgroundAnalysis(open_video(paths), open_runtime, settings)
         record.apply(Start(datetime.now().astimezone().isoformat()))
         files = [str(one.resolve()) for one in paths]

@@ -71,6 +71,8 @@ class Review:
     def _take_over(self, earlier: Record, folder: Path) -> None:
         self._earlier = None
         if _how_analysed(earlier) == _how_analysed(self._record):
+            for mark_id in earlier.state.undone:
+                self._record.apply(Undo(mark_id))
             for mark in earlier.state.marks.values():
                 # A withdrawal that was given for this analysis is the user's latest word.
                 if not isinstance(mark, WithdrawalMark) or self._record.state.withdrawal_from is None:
@@ -78,6 +80,17 @@ class Review:
             self._is_saving = not earlier.end  # a whole record replaces one that was cut short
         elif earlier.state.marks:
             log.warning("Earlier corrections were made to another analysis, and are kept in %s", folder)
+
+
+def adopt_marks(record: Record, other: Record) -> None:
+    """Add the corrections that another window made to its own, identical analysis of the recording."""
+    if _how_analysed(other) == _how_analysed(record):
+        state = record.state
+        for mark_id in other.state.undone - state.undone:
+            record.apply(Undo(mark_id))
+        for mark in other.state.marks.values():
+            if mark.id not in state.marks and mark.id not in state.undone:
+                record.apply(mark)
 
 
 def _how_analysed(record: Record) -> object:
