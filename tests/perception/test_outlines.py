@@ -31,6 +31,15 @@ def test_each_blob_is_judged_by_its_own_confidence():
     assert [round(outline.centre.real, -1) for outline in find_outlines(logits, FIELD, 0.9)] == [1400]
 
 
+@pytest.mark.parametrize("neck", [np.s_[29, 29], np.s_[29, 29:31]], ids=["corner", "thin"])
+def test_a_polyp_that_barely_touches_a_larger_fold_keeps_its_outline(neck):
+    shape, confidence = np.full((2, 72, 72), -9, np.float32)
+    shape[19:29, 19:30] = confidence[19:29, 19:29] = 6
+    shape[30:66, 30:66], shape[neck] = 0.5, 0.01
+    (outline,) = find_outlines(np.stack([shape, confidence]), FIELD, 0.5)
+    assert fill_outlines([outline], 1920, 1080)[24 * CELL[1], 400 + 24 * CELL[0]]
+
+
 def test_a_map_that_stays_low_is_not_stretched_into_an_outline():
     assert find_outlines(cone(36, 36, 8)[None] - 9, FIELD, 0.1) == []
 

@@ -66,7 +66,7 @@ def find_outlines(logits: Floats, field: FieldOfView, min_score: float) -> list[
         return []
     on_field = field.mask_at(*shape.shape) > 0
     inside = ((shape > 0) & on_field).view(np.uint8)
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(inside)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(inside, connectivity=4)
     outlines = []
     for label in range(1, count):
         if stats[label, cv2.CC_STAT_AREA] < MIN_AREA * shape.size:
@@ -76,7 +76,7 @@ def find_outlines(logits: Floats, field: FieldOfView, min_score: float) -> list[
         if peak < min_logit:
             continue
         peak -= _rim_discount(blob, on_field)
-        if peak >= min_logit and (cells := _trace(shape, blob, stats[label, :4])) is not None:
+        if peak >= min_logit and (cells := _trace(shape, confidence, blob, stats[label, :4])) is not None:
             points = cells * (field.size / shape.shape[::-1]) + field.origin
             outlines.append(Outline(points, to_probability(peak)))
     return sorted(outlines, key=lambda outline: -outline.score)
@@ -92,7 +92,7 @@ def _rim_discount(blob: Image, on_field: Image) -> float:
     return float(np.interp(beyond, CUT_BY_RIM, (0, RIM_DISCOUNT)))
 
 
-def _trace(shape: Floats, blob: Image, bounds: Floats) -> Floats | None:
+def _trace(shape: Floats, confidence: Floats, blob: Image, bounds: Floats) -> Floats | None:
     """The curve on which the map crosses zero around one blob, in cells."""
     x, y, w, h = bounds.tolist()
     left, top = max(x - 1, 0), max(y - 1, 0)
@@ -101,9 +101,13 @@ def _trace(shape: Floats, blob: Image, bounds: Floats) -> Floats | None:
     zoom = min(max(TRACE_SIDE // max(w, h), 2), 16)
     fine = cv2.resize(alone, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)
     contours = cv2.findContours((fine > 0).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
-    edge = max(contours, key=len).reshape(-1, 2) if contours else np.empty((0, 2))
-    if len(edge) < 8:
+    if not (contours := [contour for contour in contours if len(contour) >= 8]):
         return None
+    # At a thin neck the curve may part, as between a polyp and a fold. The score belongs to the peak's part.
+    peak = (np.array(cv2.minMaxLoc(confidence[window], blob[window].view(np.uint8))[3]) + 0.5) * zoom
+    edge = max(contours, key=lambda contour: cv2.pointPolygonTest(contour, peak.tolist(), True)).reshape(
+        -1, 2
+    )
     # Averaging runs of edge pixels removes their staircase.
     starts = np.unique(np.arange(POINTS) * len(edge) // POINTS)
     points = np.add.reduceat(edge, starts) / np.diff(starts, append=len(edge))[:, None]
