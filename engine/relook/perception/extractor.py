@@ -12,8 +12,7 @@ from relook.perception.field import FieldOfView
 from relook.perception.field_tracker import FieldTracker
 from relook.perception.motion import MotionEstimator
 from relook.perception.outlines import Outline, find_outlines
-from relook.perception.scene import SceneSettings
-from relook.perception.scene_tracker import SceneTracker
+from relook.perception.scene_tracker import SETTINGS, SceneTracker
 from relook.perception.view import FreezeDetector, View, sharpness
 from relook.timing import FrameTimer
 from relook.video.frame import Frame
@@ -77,7 +76,7 @@ class FeatureExtractor:
         scene = self._scenes.update(prepared.picture, detail, timing.time, has_polyp=bool(strong))
         view, still = self._scenes.view, self._freezes.update(detail, frame.time)
         # A red-out is as still as a frozen picture, and a freeze would excuse the stretch that it hides.
-        may_be_clear = scene.may_be_clear(SceneSettings())
+        may_be_clear = scene.may_be_clear(SETTINGS)
         is_frozen = still and may_be_clear and view is not View.WALL_CONTACT
         self._frozen_for = self._frozen_for + timing.step if is_frozen else 0.0
         return FrameFeatures(
